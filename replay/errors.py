@@ -1,0 +1,13 @@
+"""Problems that are the user's to fix. Each message names the cause and the next step."""
+
+
+class ReplayError(Exception):
+    """Bad usage or an unreadable input. The command line prints it and exits with 2."""
+
+
+class CassetteError(ReplayError):
+    """A cassette is missing, damaged, too new or cannot be written."""
+
+
+class ConfigError(ReplayError):
+    """The rules in `replay.toml` or `[tool.replay]` cannot be used."""
