@@ -1,0 +1,1 @@
+"""Pure scoring of agent runs: no files, no network. Users import these names from `replay`."""

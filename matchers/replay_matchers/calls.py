@@ -1,0 +1,83 @@
+"""The parts of a trajectory."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+MAIN = "main"
+
+
+class Status(StrEnum):
+    """How a tool call ended."""
+
+    OK = "ok"
+    ERROR = "error"
+    DENIED = "denied"
+    BLOCKED = "blocked"
+    NEVER_RUN = "never_run"
+    CUT_OFF = "cut_off"
+
+
+FAILURES = frozenset({Status.ERROR, Status.DENIED, Status.BLOCKED, Status.CUT_OFF})
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class ToolCall:
+    """One call that the model made. A field that the source does not record is None."""
+
+    tool: str
+    args: Mapping[str, Any] = field(default_factory=dict)
+    id: str = ""
+    result: str | None = None
+    status: Status = Status.OK
+    turn: int | None = None
+    """Which answer of its agent held the call, from 1."""
+    agent: str = MAIN
+    """`main`, or the type of the subagent, such as `Explore`."""
+    agent_id: str = MAIN
+    """Tells two subagents of one type apart."""
+    parent: str | None = None
+    """The id of the call that started this call's subagent."""
+    started: float | None = None
+    """Seconds since the run began."""
+    duration: float | None = None
+
+    def made_with(self, other: "ToolCall") -> bool:
+        """Whether the two came in one answer."""
+        return self.turn is not None and (self.agent_id, self.turn) == (other.agent_id, other.turn)
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Usage:
+    """Token counts."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_input_tokens: int = 0
+    cache_creation_input_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            input_tokens=self.input_tokens + other.input_tokens,
+            output_tokens=self.output_tokens + other.output_tokens,
+            cache_read_input_tokens=self.cache_read_input_tokens + other.cache_read_input_tokens,
+            cache_creation_input_tokens=self.cache_creation_input_tokens + other.cache_creation_input_tokens,
+        )
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Agent:
+    """The main agent of a run, or one subagent."""
+
+    id: str = MAIN
+    name: str = MAIN
+    parent: str | None = None
+    """The id of the call that started it."""
+    prompt: str | None = None
+    final_text: str | None = None
+    turns: int = 0
+    tools: frozenset[str] | None = None
+    """The tools on offer, if the source lists them."""
+    skills: tuple[str, ...] = ()
+    usage: Usage = Usage()
