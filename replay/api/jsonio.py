@@ -1,0 +1,82 @@
+"""Fast JSON that still takes what JavaScript clients send, such as half a surrogate pair."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+import orjson
+
+Json = dict[str, Any]
+
+MAX_DEPTH = 200
+
+
+def loads(data: bytes | str) -> Any:
+    """Raises ValueError on anything that is not JSON."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        try:
+            return json.loads(data)
+        except RecursionError:
+            raise ValueError("nested too deeply") from None
+
+
+def load_object(data: bytes | str) -> Json | None:
+    try:
+        value = loads(data)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def dumps(value: Any, *, sort_keys: bool = False) -> bytes:
+    try:
+        return orjson.dumps(value, option=orjson.OPT_SORT_KEYS if sort_keys else 0)
+    except orjson.JSONEncodeError:
+        return json.dumps(value, separators=(",", ":"), sort_keys=sort_keys).encode()
+
+
+def map_strings(value: Any, change: Callable[[str], str], *, keep: Callable[[Json, str], bool], depth: int = 0) -> Any:
+    """A copy with every string changed, but for the fields that `keep` names."""
+    if isinstance(value, str):
+        return change(value)
+    if depth > MAX_DEPTH:
+        raise RecursionError(f"JSON nested more than {MAX_DEPTH} deep")
+    if isinstance(value, list):
+        return [map_strings(item, change, keep=keep, depth=depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {
+            change(key): item if keep(value, key) else map_strings(item, change, keep=keep, depth=depth + 1)
+            for key, item in value.items()
+        }
+    return value
+
+
+def strings_in(value: Any) -> list[str]:
+    """Every string and key, in no set order."""
+    found, waiting = [], [value]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, str):
+            found.append(item)
+        elif isinstance(item, list):
+            waiting += item
+        elif isinstance(item, dict):
+            waiting += [*item, *item.values()]
+    return found
+
+
+def object_at(value: Json, key: str) -> Json:
+    found = value.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def objects_at(value: Json, key: str) -> list[Json]:
+    found = value.get(key)
+    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+
+
+def text_at(value: Json, key: str) -> str:
+    found = value.get(key)
+    return found if isinstance(found, str) else ""

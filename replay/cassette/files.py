@@ -1,0 +1,93 @@
+"""Cassettes on disk."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from replay.cassette import format
+from replay.cassette.model import Cassette, Exchange, Header
+from replay.errors import CassetteError
+
+SUFFIX = ".cassette"
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise CassetteError(f"{path} does not exist. Record it first: replay record {path} -- COMMAND") from None
+    except OSError as error:
+        raise CassetteError(f"{path} cannot be read: {error.strerror}. Check the path and its permissions.") from None
+    except format.FormatError as error:
+        raise CassetteError(f"{path} {error}") from None
+
+
+def load(path: Path) -> Cassette:
+    with _reading(path):
+        return format.decode(path.read_bytes())
+
+
+def load_header(path: Path) -> Header:
+    with _reading(path), path.open("rb") as file:
+        lead = file.read(format.LEAD_SIZE)
+        return format.decode_header(lead + file.read(format.header_size(lead) - len(lead)))
+
+
+def is_cassette(data: bytes) -> bool:
+    """Whether a file that starts with these bytes is meant to be a cassette."""
+    return data.startswith(format.MAGIC[:-2])
+
+
+def find_cassettes(paths: Iterable[Path]) -> list[Path]:
+    """The files named, and the cassettes at any depth in the folders named."""
+    found: list[Path] = []
+    for path in paths:
+        found += sorted(path.rglob(f"*{SUFFIX}")) if path.is_dir() else [path]
+    return list(dict.fromkeys(found))
+
+
+def _unique(path: Path, suffix: str) -> Path:
+    return path.with_name(f"{path.name[:200]}.{os.urandom(4).hex()}{suffix}")
+
+
+def save(cassette: Cassette, path: Path) -> None:
+    """Replace the file in one step, so that a reader finds the old cassette or the new one."""
+    scratch = _unique(path, ".tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with scratch.open("xb") as file:
+            file.write(format.encode(cassette))
+            file.flush()
+            os.fsync(file.fileno())
+        scratch.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            scratch.unlink()
+        raise CassetteError(f"{path} cannot be written: {error.strerror}.") from None
+
+
+class Journal:
+    """A cassette that grows beside its target, so that a killed recording leaves what it paid for."""
+
+    def __init__(self, target: Path, header: Header) -> None:
+        self.path = _unique(target, PARTIAL_SUFFIX)
+        self._encoder = format.Encoder()
+        self._unwritten = format.encode_header(replace(header, complete=False))
+        self._size = 0
+
+    def append(self, exchange: Exchange) -> None:
+        """Raises OSError. What could not be written is tried again with the next exchange."""
+        self._unwritten += self._encoder.frame(exchange)
+        with self.path.open("r+b" if self._size else "wb") as file:
+            file.seek(self._size)
+            file.write(self._unwritten)
+        self._size += len(self._unwritten)
+        self._unwritten = b""
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()

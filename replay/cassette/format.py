@@ -1,0 +1,227 @@
+"""Format 1, as bytes. docs/cassette-format.md describes it."""
+
+import struct
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, fields, replace
+from typing import Any
+
+import msgpack
+import zstandard
+
+from replay.api.jsonio import Json, dumps, loads
+from replay.cassette.model import Cassette, Exchange, Header, Source
+
+MAGIC = b"\x89CASSETTE\r\n"
+VERSION = 1
+MAX_FRAME = 1 << 30  # decompressed
+MAX_HEADER = 16 << 20
+_MAX_ITEMS = 50_000_000  # in all lists together, which share their beginnings on disk but not in memory
+
+_PREAMBLE = struct.Struct(f">{len(MAGIC)}sH")
+_FRAME = struct.Struct(">II")  # length, CRC-32
+LEAD_SIZE = _PREAMBLE.size + _FRAME.size
+
+_LISTS = ("system", "tools", "messages")
+_NO_LINK = -1
+
+_HEADER_TYPES = {field.name: type(getattr(Header(), field.name)) for field in fields(Header)}
+_EXCHANGE_TYPES: dict[str, Any] = {
+    "method": str,
+    "host": str,
+    "path": str,
+    "request_headers": dict,
+    "status": int,
+    "response_headers": dict,
+    "response": bytes,
+    "started": int | float,
+    "ended": int | float,
+    "timing": tuple,
+    "failure": str | None,
+}
+
+
+class FormatError(Exception):
+    """The rest of a sentence that starts with the file's name."""
+
+
+class _Damaged(FormatError):
+    def __init__(self, how: str) -> None:
+        super().__init__(f"is damaged ({how}). Restore it from version control, or record it again.")
+
+
+def _pack(value: Any, level: int) -> bytes:
+    packed = zstandard.ZstdCompressor(level=level).compress(msgpack.packb(value, unicode_errors="surrogatepass"))
+    return _FRAME.pack(len(packed), zlib.crc32(packed)) + packed
+
+
+def encode_header(header: Header) -> bytes:
+    return _PREAMBLE.pack(MAGIC, VERSION) + _pack(asdict(header), 3)
+
+
+def encode(cassette: Cassette) -> bytes:
+    header = replace(cassette.header, exchanges=len(cassette.exchanges))
+    extras = {"sources": [asdict(source) for source in cassette.sources], "constants": sorted(cassette.constants)}
+    return encode_header(header) + _pack(Encoder().record(cassette.exchanges) | extras, 12)
+
+
+class Encoder:
+    """Writes each distinct block once, and each list as one link more than a list that it has written."""
+
+    def __init__(self) -> None:
+        self._blocks: dict[bytes, int] = {}
+        self._links: dict[tuple[int, int], int] = {}
+        self._by_identity: dict[int, tuple[Any, int]] = {}  # holding the object keeps its id from being reused
+
+    def frame(self, exchange: Exchange) -> bytes:
+        return _pack(self.record([exchange]), 1)
+
+    def record(self, exchanges: Iterable[Exchange]) -> Json:
+        known_blocks, known_links = len(self._blocks), len(self._links)
+        entries = [self._entry(exchange) for exchange in exchanges]
+        return {
+            "blocks": list(self._blocks)[known_blocks:],
+            "links": list(self._links)[known_links:],
+            "exchanges": entries,
+        }
+
+    def _entry(self, exchange: Exchange) -> Json:
+        entry = {name: getattr(exchange, name) for name in _EXCHANGE_TYPES}
+        if isinstance(exchange.request, bytes):
+            return entry | {"raw": exchange.request}
+        lists = {key: self._link(items) for key in _LISTS if isinstance(items := exchange.request.get(key), list)}
+        rest = {key: None if key in lists else value for key, value in exchange.request.items()}
+        return entry | {"request": self._block(rest), "lists": lists}
+
+    def _block(self, value: Any) -> int:
+        return self._blocks.setdefault(dumps(value), len(self._blocks))
+
+    def _link(self, items: list[Any]) -> int:
+        link = _NO_LINK
+        for item in items:
+            if id(item) not in self._by_identity:
+                self._by_identity[id(item)] = item, self._block(item)
+            link = self._links.setdefault((link, self._by_identity[id(item)][1]), len(self._links))
+        return link
+
+
+def header_size(lead: bytes) -> int:
+    """How many bytes `decode_header` needs, given the first LEAD_SIZE."""
+    if lead.startswith(b"version https://git-lfs"[:LEAD_SIZE]):
+        raise FormatError("is a Git LFS pointer. Run `git lfs pull`.")
+    if not lead.startswith(MAGIC):
+        if lead and (MAGIC.startswith(lead) or lead.startswith(MAGIC[:-2])):
+            raise _Damaged("cut short, or its line endings were converted")
+        raise FormatError("is not a cassette. Make one with `replay record`." if lead else "is empty. Record it again.")
+    if len(lead) < LEAD_SIZE:
+        raise _Damaged("cut short")
+    version = _PREAMBLE.unpack_from(lead)[1]
+    if version > VERSION:
+        raise FormatError(f"uses format {version}, and this release reads up to {VERSION}. Upgrade claude-cassette.")
+    size: int = _FRAME.unpack_from(lead, _PREAMBLE.size)[0]
+    if version < 1 or size > MAX_HEADER:
+        raise _Damaged("bad header")
+    return LEAD_SIZE + size
+
+
+def decode_header(data: bytes) -> Header:
+    end = header_size(data[:LEAD_SIZE])
+    return _guarded(lambda: _header(next(_frames(data[_PREAMBLE.size : end], MAX_HEADER, may_be_cut=False))))
+
+
+def decode(data: bytes) -> Cassette:
+    header = decode_header(data)
+    frames = _frames(data[header_size(data[:LEAD_SIZE]) :], MAX_FRAME, may_be_cut=not header.complete)
+    cassette: Cassette = _guarded(lambda: _cassette(header, frames))
+    if header.complete and len(cassette.exchanges) != header.exchanges:
+        raise _Damaged("cut short")
+    return cassette
+
+
+def _guarded(read: Callable[[], Any]) -> Any:
+    try:
+        return read()
+    except (ValueError, TypeError, LookupError, AttributeError, zstandard.ZstdError, msgpack.UnpackException) as error:
+        raise _Damaged("malformed contents") from error
+
+
+def _frames(data: bytes, limit: int, *, may_be_cut: bool) -> Iterator[Any]:
+    position = 0
+    while position < len(data):
+        start = position + _FRAME.size
+        length, checksum = _FRAME.unpack_from(data, position) if start <= len(data) else (0, 0)
+        position = start + length
+        if position > len(data):
+            if may_be_cut:
+                return
+            raise _Damaged("cut short")
+        packed = data[start:position]
+        if zlib.crc32(packed) != checksum:
+            raise _Damaged("wrong checksum")
+        if not 0 <= zstandard.frame_content_size(packed) <= limit:
+            raise _Damaged(f"a part of it would unpack to over {limit >> 20} MB")
+        unpacked = zstandard.ZstdDecompressor().decompress(packed)
+        yield msgpack.unpackb(unpacked, use_list=False, unicode_errors="surrogatepass")
+
+
+def _checked(record: Json, types: dict[str, Any]) -> Json:
+    """The known fields of a record. Later releases may add others."""
+    known = {name: record[name] for name in types if name in record}
+    if not all(isinstance(value, types[name]) for name, value in known.items()):
+        raise TypeError("a field has the wrong type")
+    return known
+
+
+def _texts(*collections: Iterable[Any]) -> None:
+    if not all(isinstance(item, str) for collection in collections for item in collection):
+        raise TypeError("expected text")
+
+
+def _header(record: Json) -> Header:
+    header = Header(**_checked(record, _HEADER_TYPES | {"created": int | float}))
+    _texts(header.command, header.prompts, header.hosts, *header.places.values())
+    return header
+
+
+def _cassette(header: Header, records: Iterable[Json]) -> Cassette:
+    blocks: list[Any] = []
+    links: list[tuple[int, int]] = []
+    exchanges: list[Exchange] = []
+    sources: list[Source] = []
+    constants: list[str] = []
+    budget = _MAX_ITEMS
+
+    def unlink(link: int) -> list[Any]:
+        nonlocal budget
+        items = []
+        while link != _NO_LINK:
+            previous, block = links[link]
+            if not _NO_LINK <= previous < link:
+                raise ValueError("links must lead backwards")
+            items.append(blocks[block])
+            link = previous
+        if (budget := budget - len(items)) < 0:
+            raise ValueError("too many items")
+        return items[::-1]
+
+    for record in records:
+        blocks += map(loads, record["blocks"])
+        links += record["links"]
+        for entry in record["exchanges"]:
+            if "raw" in entry:
+                request = _checked(entry, {"raw": bytes})["raw"]
+            else:
+                request = blocks[entry["request"]] | {key: unlink(link) for key, link in entry["lists"].items()}
+            exchange = Exchange(request=request, **_checked(entry, _EXCHANGE_TYPES))
+            _texts(exchange.request_headers.values(), exchange.response_headers.values())
+            if not all(isinstance(size, int) and isinstance(delay, int) for size, delay in exchange.timing):
+                raise TypeError("bad timing")
+            exchanges.append(exchange)
+        for entry in record.get("sources", ()):
+            sources.append(Source(**_checked(entry, {"name": str, "passages": dict, "entry": str})))
+            _texts(sources[-1].passages.values())
+        constants += record.get("constants", ())
+    _texts(constants)
+    exchanges.sort(key=lambda exchange: exchange.started)
+    header = header if header.complete else replace(header, exchanges=len(exchanges))
+    return Cassette(header, tuple(exchanges), tuple(sources), frozenset(constants))

@@ -1,0 +1,1 @@
+"""How replay decides: route, compare, bind, order, account. No I/O happens here."""
