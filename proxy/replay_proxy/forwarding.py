@@ -1,0 +1,67 @@
+"""Passes plain HTTP on for the serving listener: to loopback services and to allowed hosts."""
+
+from aiohttp import ClientConnectorError, ClientError, ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
+from aiohttp.web_request import BaseRequest
+from aiohttp.web_response import StreamResponse
+from yarl import URL
+
+from replay_proxy.addresses import Address
+from replay_proxy.bodies import HOP_HEADERS
+from replay_proxy.errors import error_response, reason_for
+from replay_proxy.messages import Response
+from replay_proxy.routes import Outbound
+from replay_proxy.tunnels import CONNECT_SECONDS, client_context
+
+
+class Forwarder:
+    def __init__(self, outbound: Outbound) -> None:
+        self._outbound = outbound
+        self._session: ClientSession | None = None
+
+    async def forward(self, incoming: BaseRequest, target: Address, path: str) -> StreamResponse | Response:
+        """The answer, already sent, or an error that is still to be sent."""
+        headers = [pair for pair in incoming.headers.items() if pair[0].lower() not in {*HOP_HEADERS, "expect"}]
+        proxy = self._outbound.proxy_for(target)
+        try:
+            answer = await self._open_session().request(
+                incoming.method,
+                URL(f"{target}{path}", encoded=True),
+                headers=headers,
+                data=incoming.content if incoming.body_exists else None,
+                allow_redirects=False,
+                proxy=_with_credentials(proxy) if proxy else None,
+            )
+        except (ClientError, OSError) as error:
+            cause = error.os_error if isinstance(error, ClientConnectorError) else error
+            return error_response(502, f"cannot reach {target.endpoint}: {reason_for(cause)}.")
+        async with answer:
+            kept = [pair for pair in answer.headers.items() if pair[0].lower() not in HOP_HEADERS]
+            outgoing = StreamResponse(status=answer.status, reason=answer.reason, headers=kept)
+            try:
+                await outgoing.prepare(incoming)
+                async for chunk in answer.content.iter_any():
+                    await outgoing.write(chunk)
+            except (ClientError, OSError):
+                if incoming.transport is not None:
+                    incoming.transport.close()  # so that the client sees the answer as cut too
+        return outgoing
+
+    async def close(self) -> None:
+        if self._session is not None:
+            await self._session.close()
+
+    def _open_session(self) -> ClientSession:
+        if self._session is None:
+            self._session = ClientSession(
+                connector=TCPConnector(limit=0, force_close=True, ssl=client_context(self._outbound)),
+                timeout=ClientTimeout(sock_connect=CONNECT_SECONDS),
+                cookie_jar=DummyCookieJar(),
+                auto_decompress=False,
+                skip_auto_headers=("accept", "accept-encoding", "content-type", "user-agent"),
+            )
+        return self._session
+
+
+def _with_credentials(proxy: Address) -> URL:
+    user, _, password = proxy.credentials.partition(":")
+    return URL(str(proxy)).with_user(user).with_password(password) if user else URL(str(proxy))

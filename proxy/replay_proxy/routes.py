@@ -1,0 +1,98 @@
+"""Decides what becomes of each connection and request. Both listeners ask here, so they agree."""
+
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from replay_proxy.addresses import Address, HostPattern, excluded_by, is_loopback
+
+_CLOUD_PROVIDERS = {
+    "Amazon Bedrock": re.compile(r"bedrock(-runtime|-mantle)?(-fips)?\.[\w-]+\.(amazonaws\.com|api\.aws)"),
+    "Google Vertex AI": re.compile(r"([\w-]+-)?aiplatform\.([\w.]+\.)?googleapis\.com"),
+}
+
+
+@dataclass(frozen=True)
+class Intercept:
+    """The request is recorded or replayed."""
+
+    host: str  # its name in a cassette
+    path: str  # without a gateway's prefix
+    upstream: Address  # where a recorder sends it, under that address's prefix
+
+
+@dataclass(frozen=True)
+class Forward:
+    """The traffic is passed on unread."""
+
+
+@dataclass(frozen=True)
+class Refuse:
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outbound:
+    """How this machine reaches the world."""
+
+    https_proxy: Address | None = None
+    http_proxy: Address | None = None
+    no_proxy: str = ""
+    trusted: Path | None = None  # a PEM bundle
+    trusted_folder: Path | None = None  # in OpenSSL's hashed layout
+
+    def proxy_for(self, target: Address) -> Address | None:
+        if is_loopback(target.host) or excluded_by(self.no_proxy, target):
+            return None
+        return self.https_proxy if target.scheme == "https" else self.http_proxy
+
+
+@dataclass(frozen=True, kw_only=True)
+class Routes:
+    api: Address
+    own: Address  # the proxy itself
+    gateway: Address | None = None  # the base URL that the user's client has without the proxy
+    upstream: Address | None = None  # takes all API requests, whatever address the client used
+    hosts: tuple[HostPattern, ...] = ()  # intercepted besides the API
+    allowed: tuple[HostPattern, ...] | None = None  # the outside hosts that may be reached; None for all
+    outbound: Outbound = Outbound()
+
+    def intercepts(self, target: Address) -> bool:
+        """Whether a tunnel to `target` ends here."""
+        return (
+            target.host == self.api.host
+            or target.same_server(self.own)
+            or any(server and target.same_server(server) for server in (self.gateway, self.upstream))
+            or any(pattern.matches(target) for pattern in self.hosts)
+        )
+
+    def request(self, target: Address, path: str, *, local_client: bool) -> Intercept | Forward | Refuse:
+        if target.same_server(self.own):
+            return Intercept(self.api.host, path, self.upstream or self.gateway or self.api)
+        for server in (self.gateway, self.upstream):
+            if server and target.same_server(server) and f"{path}/".startswith(f"{server.prefix}/"):
+                # The client addressed it, so the client also sends whatever credentials it needs.
+                upstream = self.upstream or replace(server, credentials="")
+                return Intercept(self.api.host, path.removeprefix(server.prefix) or "/", upstream)
+        if target.host == self.api.host:
+            return Intercept(self.api.host, path, self.upstream or target)
+        for pattern in self.hosts:
+            if pattern.matches(target):
+                return Intercept(str(pattern), path, target)
+        if self.allowed is not None and self.intercepts(target):
+            return Refuse(f"refused a request to {target.authority}, which serves the API, outside the base URL.")
+        return self.passage(target, local_client=local_client)
+
+    def passage(self, target: Address, *, local_client: bool) -> Forward | Refuse:
+        """For a host that is not intercepted."""
+        if is_loopback(target.host):
+            if local_client:
+                return Forward()
+            return Refuse(f"refused {target.endpoint}: only clients on this machine may reach its loopback services.")
+        if self.allowed is None or any(pattern.matches(target) for pattern in self.allowed):
+            return Forward()
+        return Refuse(f"refused {target.host}: this run is offline. To let it through, add --allow-host {target.host}")
+
+
+def cloud_provider_at(host: str) -> str | None:
+    return next((name for name, pattern in _CLOUD_PROVIDERS.items() if pattern.fullmatch(host)), None)
