@@ -1,0 +1,17 @@
+import pytest
+
+from support import Machine
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    """Where a run is recorded."""
+    return Machine(tmp_path / "laptop")
+
+
+@pytest.fixture
+def runner(tmp_path):
+    """Where it is replayed: another home, another folder, and no key."""
+    machine = Machine(tmp_path / "runner", folder="work/checkout")
+    del machine.env["ANTHROPIC_API_KEY"]
+    return machine
