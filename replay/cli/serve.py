@@ -1,0 +1,37 @@
+"""`replay serve`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from replay.cli.proxy_options import WrappingCommand, proxy_options
+
+
+@click.command(
+    "serve",
+    cls=WrappingCommand,
+    example='replay serve cassettes/ -- claude -p "Find the TODOs"\nreplay serve cassettes/ --detach',
+)
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="CASSETTE|FOLDER...")
+@click.option("--strict", is_flag=True, help="Also fail when Claude Code's own text has changed.")
+@click.option("--allow-host", "allowed", multiple=True, metavar="HOST", help="Let this host be reached. Repeatable.")
+@proxy_options
+def command(
+    paths: tuple[Path, ...],
+    strict: bool,
+    allowed: tuple[str, ...],
+    port: int,
+    listen: str,
+    detach: bool,
+    wrapped: tuple[str, ...],
+) -> None:
+    """Replay cassettes, with no network and no key. Exits with 3 if the run differs from its cassette.
+
+    With a COMMAND, the proxy lives as long as the command. Without one, it runs until it is stopped.
+    """
+    from replay.running.jobs import serving_job
+    from replay.running.process import Process
+
+    process = Process(wrapped, detach=detach)
+    sys.exit(process.run(serving_job(paths, process, strict=strict, allowed=allowed, listen=listen, port=port)))

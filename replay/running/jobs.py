@@ -1,0 +1,110 @@
+"""Joins a session to a proxy, for each thing that the command line can ask for."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from replay.running.process import Job, Process
+from replay.running.proxy import Proxy
+
+if TYPE_CHECKING:
+    from replay.script import ScriptedModel
+    from replay.sessions import Outcome
+    from replay.sessions.recording import Recording
+
+
+def serving_job(
+    paths: Sequence[Path], process: Process, *, strict: bool, allowed: Sequence[str], listen: str, port: int
+) -> Job:
+    from replay.sessions.playback import Playback
+
+    playback = Playback(paths, command=process.command, strict=strict, log=process.log, verbose=not process.command)
+    proxy = Proxy(
+        environ=os.environ,
+        cwd=Path.cwd(),
+        log=process.warn,
+        offline=True,
+        listen=listen,
+        port=port,
+        hosts=list(playback.hosts),
+        allowed=allowed,
+    )
+    return Job(
+        activity=f"replaying {', '.join(map(str, paths))}",
+        proxy=proxy,
+        switches=playback.environment(),
+        listener=lambda: proxy.serving(playback.respond),
+        finish=playback.finish,
+    )
+
+
+def recording_job(
+    target: Path,
+    process: Process,
+    *,
+    upstream: str | None,
+    script: Path | None,
+    hosts: Sequence[str],
+    slim: bool,
+    listen: str,
+    port: int,
+) -> Job:
+    from replay.sessions.recording import Recording
+
+    model = None
+    if script is not None:
+        from replay.script import ScriptedModel
+
+        model = ScriptedModel(script, log=None if process.command else process.log)
+    proxy = Proxy(
+        environ=os.environ,
+        cwd=Path.cwd(),
+        log=process.warn,
+        offline=model is not None,
+        listen=listen,
+        port=port,
+        upstream=upstream,
+        hosts=hosts,
+    )
+    recording = Recording(
+        target,
+        command=process.command,
+        scripted=model is not None,
+        hosts=proxy.hosts,
+        log=process.log,
+        verbose=not process.command,
+        slim=slim,
+    )
+    if model is not None:
+        return _scripted_job(target, proxy, recording, model, process)
+    return Job(
+        activity=f"recording to {target}",
+        proxy=proxy,
+        switches=recording.environment(),
+        listener=lambda: proxy.recording(recording),
+        finish=recording.finish,
+    )
+
+
+def _scripted_job(target: Path, proxy: Proxy, recording: "Recording", model: "ScriptedModel", process: Process) -> Job:
+    def listener() -> AbstractAsyncContextManager[None]:
+        from replay_proxy.watching import watched
+
+        return proxy.serving(watched(model.respond, recording, log=process.warn))
+
+    def finish() -> "Outcome":
+        from replay.sessions import Outcome
+
+        outcomes = (model.finish(), recording.finish())
+        text = "\n".join(outcome.text.rstrip("\n") for outcome in outcomes if outcome.text)
+        return Outcome(status=max(outcome.status for outcome in outcomes), text=text)
+
+    return Job(
+        activity=f"recording a scripted model to {target}",
+        proxy=proxy,
+        switches=recording.environment(),
+        listener=listener,
+        finish=finish,
+    )
