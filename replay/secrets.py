@@ -48,6 +48,7 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
 _CREDENTIAL_HEADERS = ("authorization", "proxy-authorization", "x-api-key", "api-key")
 _SECRET_VARIABLE = re.compile(r"(?:^|_)(?:API_?KEY|ACCESS_KEY|TOKEN|SECRET|SECRET_KEY|PASSWORD)$", re.IGNORECASE)
 _SHORTEST = 12  # a shorter value, such as "dummy", also occurs as an ordinary word
+_MOST_KNOWN = 200  # each costs a search of every text
 
 
 class Scrubber:
@@ -64,6 +65,10 @@ class Scrubber:
         """Treat a value as secret whatever its shape."""
         if value and value not in self._known and not PLACEHOLDER.fullmatch(value):
             self._known = sorted([*self._known, value], key=len, reverse=True)
+
+    @property
+    def known(self) -> int:
+        return len(self._known)
 
     def learn_headers(self, headers: Mapping[str, str]) -> None:
         values = [headers[name].rpartition(" ")[2] for name in _CREDENTIAL_HEADERS if name in headers]
@@ -105,6 +110,9 @@ class Scrubber:
         secret = found.string[start:end]
         if not secret or PLACEHOLDER.search(secret):
             return found[0]
+        # It may come again without the context that gave it away.
+        if len(secret) >= _SHORTEST and len(self._known) < _MOST_KNOWN:
+            self.learn(secret)
         return found.string[found.start() : start] + self._placeholder(secret) + found.string[end : found.end()]
 
     def _placeholder(self, secret: str) -> str:

@@ -4,7 +4,7 @@ import struct
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import msgpack
 import zstandard
@@ -21,6 +21,8 @@ _MAX_ITEMS = 50_000_000  # in all lists together, which share their beginnings o
 _PREAMBLE = struct.Struct(f">{len(MAGIC)}sH")
 _FRAME = struct.Struct(">II")  # length, CRC-32
 LEAD_SIZE = _PREAMBLE.size + _FRAME.size
+
+Read = TypeVar("Read")
 
 _LISTS = ("system", "tools", "messages")
 _NO_LINK = -1
@@ -132,13 +134,13 @@ def decode_header(data: bytes) -> Header:
 def decode(data: bytes) -> Cassette:
     header = decode_header(data)
     frames = _frames(data[header_size(data[:LEAD_SIZE]) :], MAX_FRAME, may_be_cut=not header.complete)
-    cassette: Cassette = _guarded(lambda: _cassette(header, frames))
+    cassette = _guarded(lambda: _cassette(header, frames))
     if header.complete and len(cassette.exchanges) != header.exchanges:
         raise _Damaged("cut short")
     return cassette
 
 
-def _guarded(read: Callable[[], Any]) -> Any:
+def _guarded(read: Callable[[], Read]) -> Read:
     try:
         return read()
     except (ValueError, TypeError, LookupError, AttributeError, zstandard.ZstdError, msgpack.UnpackException) as error:

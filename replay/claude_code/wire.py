@@ -48,6 +48,7 @@ class Role(Enum):
 # How the system prompt, or else the last user text, starts. The first match decides.
 SYSTEM_ROLES = (
     ("You are evaluating a", Role.HELPER),
+    ("You are a strict, terse evaluation judge", Role.HELPER),
     ("You are a security monitor", Role.CLASSIFIER),
     ("You are a helpful AI assistant tasked with summarizing", Role.COMPACTION),
 )

@@ -234,7 +234,7 @@ class _Translator(syntax.Translator):
         subject = node.child_by_field_name("value")
         arms = [arm for arm in children(node) if arm.type.endswith("_case")]
         chain = NOTHING
-        for arm in sorted(arms[::-1], key=lambda arm: arm.type != "default_case"):
+        for arm in sorted(arms, key=lambda arm: (arm.type != "default_case", -arm.start_byte)):
             body = self.sequence(child for child in children(arm) if child.type == "statement_list")
             if arm.type == "default_case":
                 chain = body

@@ -1,0 +1,166 @@
+"""The short markers by which Claude Code's text is told from the user's. A new version may need new rows."""
+
+from enum import Enum, auto
+
+
+class Section(Enum):
+    CLI = auto()
+    SETTING = auto()  # the CLI's words for something that the user switched on
+    INSTRUCTIONS = auto()
+    HOOK = auto()
+    STYLE = auto()
+    SKILLS = auto()
+    AGENTS = auto()
+    TOOL_NAMES = auto()
+    SERVERS = auto()
+    ATTACHMENT = auto()
+    NOTIFICATION = auto()
+
+
+# Each pattern is tried where a paragraph starts. The section runs to the next one.
+SECTIONS = (
+    (r"Contents of (?:/|~|[A-Z]:\\)[^\n]{1,4096}:(?=\n|$)", Section.INSTRUCTIONS),
+    (r"[\w:-]{1,200} hook (?:success|additional context|stopped continuation|feedback):", Section.HOOK),
+    (r'[\w:-]{1,200} hook blocking error from command: "[^\n]{0,4096}?":', Section.HOOK),
+    (r"The text below is the output of a hook[^\n]{0,2000}\n+[\w:-]{1,200} hook feedback:", Section.HOOK),
+    (r"# (?:Output Style:|Language\n)", Section.STYLE),
+    (r"The following skills are available[^\n]{0,200}:", Section.SKILLS),
+    (r"(?:Available agent types|New agent types are now available)[^\n]{0,200}:", Section.AGENTS),
+    (r"The following deferred tools are now available[^\n]{0,2000}", Section.TOOL_NAMES),
+    (r"The following MCP servers have provided[^\n]{0,200}", Section.SERVERS),
+    (r"Called the \w+ tool with the following input:|Result of calling the \w+ tool:", Section.ATTACHMENT),
+    (r"<task-notification>", Section.NOTIFICATION),
+    (r"Plan mode (?:is|still) active", Section.SETTING),
+    (r"[^\n]{1,200} output style is active\.", Section.CLI),
+)
+CLI_PARAGRAPHS = (
+    "# Environment",
+    "# MCP Server Instructions",
+    "# claudeMd",
+    "# currentDate",
+    "# gitStatus",
+    "# userEmail",
+    "gitStatus: ",
+    "## Plan File Info",
+    "## Exited Plan Mode",
+    "<tools-used-before-summary>",
+    "<total_tokens>",
+    "[SYSTEM NOTIFICATION",
+    "As you answer the user's questions",
+    "Attribution for git commits",
+    "Codebase and user instructions",
+    "IMPORTANT: this context may or may not",
+    "The date has changed",
+    "The following MCP servers are still connecting",
+    "The following deferred tools are no longer",
+    "The task tools haven't been used",
+    "The TodoWrite tool hasn't been used",
+    "The user hasn't heard from you",
+    "This is a reminder that your todo list",
+    "Today's date is",
+    "Token usage: ",
+    "USD budget: ",
+    "Warning: the file exists but",
+    "When you launch multiple agents",
+    "Whenever you read a file",
+    "While auto mode is active",
+    "You are powered by the model",
+)
+
+# A user block that starts with one of these is not the user's.
+CLI_BLOCKS = (
+    "<local-command-caveat>",
+    "<local-command-stdout>",
+    "[structured-output-enforce]",
+    "CRITICAL: Respond with TEXT ONLY",
+    "Caveat: The messages below",
+    "Continue from where you left off",
+    "This session is being continued from",
+    "Tool loaded.",
+    "Your task is to create a detailed summary",
+)
+SKILL_BODY = "Base directory for this skill: "
+COMPACTION_INSTRUCTIONS = "Additional Instructions:\n"
+GRADED_OUTPUT = "\n\nAgent output ("
+HOOK_INPUT = '{"session_id":'
+
+# System blocks. The user's text is what follows the CLI's last paragraph, or precedes its notes to a subagent.
+IDENTITY_BLOCKS = ("x-anthropic-billing-header:", "You are Claude Code", "You are a Claude agent")
+MAIN_PROMPTS = ("You are an agent working with the user", "You are an interactive ")
+MAIN_HEADINGS = ("# Session-specific guidance", "# Memory", "# auto memory", "# Environment", "# Context management")
+LAST_PARAGRAPHS = (*MAIN_HEADINGS, "When you have enough information to act", "<total_tokens>", "gitStatus: ")
+SUBAGENT_NOTES = ("Messages from the agent that launched you", "Notes:\n- Agent threads")
+BUILT_IN_AGENT_PROMPTS = (
+    "You are an agent for Claude Code",
+    "You are a file search specialist",
+    "You are a software architect and planning",
+    "You are a status line setup agent",
+)
+
+BUILT_IN_AGENTS = frozenset({"claude", "claude-code-guide", "Explore", "general-purpose", "Plan", "statusline-setup"})
+# The user's skills are listed before the first of these.
+BUILT_IN_SKILLS = frozenset(
+    {
+        *("batch", "claude-api", "code-review", "dataviz", "debug", "deep-research", "doctor"),
+        *("fewer-permission-prompts", "init", "keybindings-help", "loop", "plugin-authoring", "run"),
+        *("run-skill-generator", "security-review", "simplify", "update-config", "verify", "workflow-authoring"),
+    }
+)
+# Tools that every version offers unless the user takes them away.
+CORE_TOOLS = frozenset(
+    {"Agent", "Bash", "Edit", "Glob", "Grep", "NotebookEdit", "Read", "WebFetch", "WebSearch", "Write"}
+)
+USER_TOOL_PREFIX = "mcp__"
+OUTPUT_SCHEMA_TOOL = "StructuredOutput"
+
+# What a run invents and the model repeats. Each is a name, a literal to look for first, and a pattern.
+_PATH = r"(/[^\n]{1,4096}?)"
+WORKSPACE = rf"(?:Primary w|W)orking directory: {_PATH}$"
+INVENTED_PATHS = (
+    ("working directory", "orking directory: ", WORKSPACE),
+    ("memory", "/memory/`", r"`(/[^\n`]{1,4096}?)/memory/`"),
+    ("saved output", "Full output saved to: ", rf"Full output saved to: {_PATH}$"),
+    ("task output", ".output", r"(?:written to: |output_file: |<output-file>)(/[^\n]{1,4096}?\.output)"),
+    ("transcript", ".jsonl", r'(?:transcript at: |"transcript_path":")(/[^\n"]{1,4096}?\.jsonl)'),
+    ("plan", "/plans/", r"(?: at|to:) (/[^\n]{1,4096}?/plans/[\w.-]{1,200}\.md)"),
+    ("worktree", "worktree", rf"(?:worktree at “?|worktreePath: |<worktreePath>){_PATH}(?:”| on branch|<|$)"),
+)
+INVENTED_VALUES = (
+    ("today", "date is ", r"oday's date is (?:now )?(\d{4}-\d\d-\d\d)"),
+    ("task", "ID: ", r"\bID: (\w{6,24})\b"),
+    ("agent", "agentId: ", r"agentId: (\w{7,24})"),
+    ("worktree name", "worktree-", r"\bworktree-([\w-]{6,80})"),
+    ("plan name", "/plans/", r"/plans/([\w-]{6,200})\.md"),
+    ("job", " job ", r"\bjob ([0-9a-f]{8})\b"),
+    ("monitor", "(task ", r"\(task (b\w{8})\b"),
+)
+
+# Tool results.
+DENIAL_STARTS = (
+    "Claude requested permission",
+    "Permission for this ",
+    "Permission to use ",
+    "The user doesn't want to proceed with this tool use",
+    "This Bash command contains multiple operations",
+    "This command requires approval",
+)
+DENIED = "permission denied"  # our own word for any of them
+HOOK_BLOCK = r"PreToolUse:\S+ hook error: (?:\[[^\n]{0,4096}?\]: )?"
+NO_OUTPUT = r"\(\w+ completed with no output\)|No (?:files|matches) found"
+BACKGROUND_SHELL = "Command running in background with ID: "
+BACKGROUND_AGENT = "Async agent launched"
+SHELL_EXITED = "[exited with code"
+SAVED_OUTPUT = "<persisted-output>"
+UNCHANGED_FILE = ("File unchanged since", "Wasted call")
+AGENT_TOOLS = ("Agent", "Task")
+# What these return on success is the CLI's wording, or text that the model itself wrote.
+WORDED_TOOLS = frozenset(
+    {
+        *AGENT_TOOLS,
+        *("CronCreate", "CronDelete", "CronList", "Edit", "EnterPlanMode", "EnterWorktree", "ExitPlanMode"),
+        *("ExitWorktree", "KillShell", "ListAgents", "Monitor", "MultiEdit", "NotebookEdit", "ReportFindings"),
+        *("ScheduleWakeup", "SendMessage", "Skill", "StructuredOutput", "TaskCreate", "TaskStop", "TaskUpdate"),
+        *("TodoWrite", "ToolSearch", "WebSearch", "Workflow", "Write"),
+    }
+)
+CLASSIFIER_VERDICTS = {True: "<block>no</block>", False: "<block>yes</block><reason>Denied when recorded.</reason>"}

@@ -1,0 +1,105 @@
+"""Turning the exchanges of a recording into a cassette: its header, its sources and its constants."""
+
+import os
+import re
+import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from replay.api.jsonio import object_at, text_at
+from replay.cassette.model import Cassette, Exchange, Header, Source
+from replay.claude_code import reading
+from replay.claude_code.sections import INSTRUCTIONS
+from replay.claude_code.sources import name_of
+from replay.claude_code.wire import Role
+from replay.engine.parts import Owner, Part
+from replay.engine.provenance import COMMAND_LINE, squeezed
+from replay.engine.tape import tracks_of
+from replay.engine.volatile import values_in
+
+_SUBSTITUTED = re.compile(r"\$\{?\w+\}?|!`[^`]*`|\n")
+
+
+def assemble(header: Header, exchanges: Sequence[Exchange], sources: Sequence[Source], target: Path) -> Cassette:
+    """`sources` are those that were found when the run began. Only what reached the model is kept."""
+    ordered = tuple(sorted(exchanges, key=lambda exchange: exchange.started))
+    tracks = tracks_of(ordered)
+    takes = [take for track in tracks for take in track.takes if take.exchange.role.required]
+    parts = [part for take in takes for part in take.news]
+    parts += dict.fromkeys(part for take in takes for part in reading.system_parts(take.exchange))
+    parts = parts if header.client else []
+    workspace = Path(header.workspace)
+    used = _used_sources(sources, parts, workspace, Path(next(iter(header.places.get("home", ())), "/")))
+    named_model = any(source.entry == "--model" for source in used)
+    shows_flags = any(source.name == COMMAND_LINE for source in used)
+    header = replace(
+        header,
+        prompts=tuple(dict.fromkeys(prompt for track in tracks for prompt, _ in track.openers)),
+        default_model=header.model if shows_flags and not named_model else "",
+        root=_root(target, workspace),
+    )
+    constants = values_in("\n".join(text for source in used for text in _file_passages(source)), "uuid", "time", "code")
+    constants |= _committed(values_in("\n".join(part.text for part in parts if part.call), "uuid"), workspace)
+    constants.update(_reads_of_untouched_files(ordered, header.created))
+    return Cassette(header, ordered, tuple(used), frozenset(constants))
+
+
+def header_for(opening: Exchange, base: Header) -> Header:
+    client = f"Claude Code {opening.client.version}" if opening.client.version else ""
+    return replace(base, client=client, model=text_at(opening.body, "model"))
+
+
+def _file_passages(source: Source) -> list[str]:
+    return [] if source.name.startswith("--") else list(source.passages.values())
+
+
+def _used_sources(found: Sequence[Source], parts: Sequence[Part], workspace: Path, home: Path) -> list[Source]:
+    sent = squeezed("\n".join(dict.fromkeys(part.text for part in parts if part.owner is not Owner.RESULT)))
+    listed = {part.entry for part in parts}
+    used: dict[tuple[str, str], Source] = {}
+    for source in found:
+        passages = {key: text for key, text in source.passages.items() if _longest_line(text) in sent and text}
+        if source.entry.startswith("--") or source.name == COMMAND_LINE:
+            used[source.name, str(source.passages)] = source
+        elif passages or (source.entry and source.entry in listed):
+            used[source.name, source.entry] = replace(source, passages=passages)
+    # Nested files and imports name themselves.
+    for part in parts:
+        if part.key.startswith(INSTRUCTIONS):
+            name = name_of(Path(part.label), workspace, home)
+            used.setdefault((name, ""), Source(name, {"sent": part.text}))
+    return list(used.values())
+
+
+def _longest_line(passage: str) -> str:
+    """A stretch that is sent as it stands."""
+    return squeezed(max(_SUBSTITUTED.split(passage), key=len))[:200]
+
+
+def _root(target: Path, workspace: Path) -> str:
+    folder = target.parent.resolve()
+    project = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
+    together = folder.is_relative_to(workspace) or (project is not None and workspace.is_relative_to(project))
+    return os.path.relpath(workspace, folder) if together else ""
+
+
+def _committed(values: set[str], workspace: Path) -> set[str]:
+    if values:
+        with suppress(OSError, subprocess.SubprocessError):
+            search = ["git", "grep", "-FohI", "-f", "-", "HEAD"]
+            done = subprocess.run(
+                search, input="\n".join(values), cwd=workspace, capture_output=True, text=True, timeout=10
+            )
+            return values & set(done.stdout.split())
+    return set()
+
+
+def _reads_of_untouched_files(exchanges: Sequence[Exchange], began: float) -> Iterator[str]:
+    for exchange in exchanges:
+        for call in exchange.answer.calls if exchange.role is Role.TURN and exchange.client.version else ():
+            if call.get("name") == "Read":
+                with suppress(OSError, ValueError):
+                    if os.stat(text_at(object_at(call, "input"), "file_path")).st_mtime < began - 0.05:
+                        yield text_at(call, "id")

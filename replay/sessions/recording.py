@@ -1,0 +1,291 @@
+"""A recording: watches exchanges, puts each on disk as it ends, and saves the cassettes."""
+
+import os
+import re
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+
+from replay.api.history import answer_keys
+from replay.api.jsonio import load_object
+from replay.cassette import SUFFIX, Cassette, Exchange, Header, Source, is_cassette, load_header, save
+from replay.cassette.files import Journal
+from replay.cassette.model import ABANDONED
+from replay.claude_code.wire import API_HOST, FEATURE_FLAG_PATHS, SWITCHES, Role, is_stored
+from replay.config import find_rules
+from replay.engine.explain import NO_REQUEST, one_line
+from replay.engine.tape import continued, opening_of
+from replay.errors import CassetteError
+from replay.secrets import Scrubber
+from replay.sessions import Outcome
+from replay.sessions.assembly import assemble, header_for
+from replay.sessions.sanitising import Sanitiser
+from replay.sessions.surroundings import Surroundings
+from replay_proxy.errors import error_response, reason_for
+from replay_proxy.messages import Request, Response
+
+_NOT_SAVED = 2
+_NOTHING_CAME = 3
+
+
+@dataclass
+class _Watch:
+    """Only collects, so that a stream is never kept waiting."""
+
+    request: Request
+    started: float
+    done: Callable[["_Watch"], object]
+    status: int = 0
+    headers: Mapping[str, str] = field(default_factory=dict)
+    chunks: list[tuple[bytes, float]] = field(default_factory=list)
+    failure: str | None = None
+    ended: float = 0.0
+
+    def head(self, status: int, headers: Mapping[str, str]) -> None:
+        self.status, self.headers = status, headers
+
+    def chunk(self, data: bytes) -> None:
+        self.chunks.append((data, time.monotonic()))
+
+    def end(self, failure: str | None) -> None:
+        self.failure, self.ended = failure, time.monotonic()
+        self.done(self)
+
+    def exchange(self, zero: float) -> Exchange:
+        request, body = self.request, load_object(self.request.body)
+        moments = [0, *(int((moment - self.started) * 1000) for _, moment in self.chunks)]
+        return Exchange(
+            method=request.method,
+            host=request.host,
+            path=request.path,
+            request_headers=request.headers,
+            request=request.body if body is None else body,
+            status=self.status,
+            response_headers=self.headers,
+            response=b"".join(data for data, _ in self.chunks),
+            started=self.started - zero,
+            ended=self.ended - zero,
+            timing=tuple((len(data), moments[i + 1] - moments[i]) for i, (data, _) in enumerate(self.chunks)),
+            failure=self.failure,
+        )
+
+
+@dataclass(eq=False)
+class _Reel:
+    """What will become one cassette."""
+
+    exchanges: list[Exchange] = field(default_factory=list)
+    sources: dict[Path, list[Source]] = field(default_factory=dict)  # by workspace
+    path: Path | None = None  # known from the first request that counts
+    header: Header = field(default_factory=Header)
+    journal: Journal | None = None
+    journalled: int = 0
+
+
+class Recording:
+    def __init__(
+        self,
+        target: Path,
+        *,
+        log: Callable[[str], None],
+        command: Sequence[str] = (),
+        scripted: bool = False,
+        hosts: Sequence[str] = (),
+        verbose: bool = False,
+        slim: bool = False,
+        cwd: Path | None = None,
+        environ: Mapping[str, str] = os.environ,
+    ) -> None:
+        self._target, self._log, self._verbose, self._slim = target, log, verbose, slim
+        self._is_folder = target.is_dir() or target.suffix != SUFFIX
+        folder = target if self._is_folder else target.parent
+        _check_writable(target, folder)
+        self._here = Surroundings(command, cwd or Path.cwd(), environ)
+        self._scrubber = Scrubber(find_rules(self._here.cwd, folder).scrub)
+        self._scrubber.learn_environment(environ)
+        self._sanitiser = Sanitiser(self._scrubber)
+        self._header = Header(created=time.time(), scripted=scripted, hosts=tuple(hosts))
+        self._zero = time.monotonic()
+        self._reels: list[_Reel] = []
+        self._reel_of: dict[str, _Reel] = {}  # by session, or by the keys of an answer
+        self._problems: dict[str, None] = {}
+        self._lost = 0
+        self._known_secrets: int | None = None
+        self._worker = ThreadPoolExecutor(1, "storing")
+
+    def environment(self) -> dict[str, str]:
+        return dict(SWITCHES)
+
+    def begin(self, request: Request) -> _Watch | Response | None:
+        if request.host == API_HOST and request.path.startswith(FEATURE_FLAG_PATHS):
+            return error_response(404, "feature flags are off, as they will be on replay.")
+        if not is_stored(request.host, request.path, request.headers):
+            return None
+        return _Watch(request, time.monotonic(), lambda watch: self._worker.submit(self._store, watch))
+
+    def _store(self, watch: _Watch) -> None:
+        try:
+            exchange = self._sanitiser.exchange(watch.exchange(self._zero))
+            self._known_secrets = self._scrubber.known if self._known_secrets is None else self._known_secrets
+            reel = self._reel_for(exchange)
+            reel.exchanges.append(exchange)
+            if exchange.role.required:
+                self._describe(reel, exchange)
+        except Exception as error:  # the user's run is paid for, and goes on
+            self._lost += 1
+            self._warn(f"an exchange could not be stored ({type(error).__name__}: {one_line(str(error))}).")
+            return
+        try:
+            while reel.journal and reel.journalled < len(reel.exchanges):
+                reel.journalled += 1
+                reel.journal.append(reel.exchanges[reel.journalled - 1])
+        except OSError as error:
+            self._warn(f"cannot write beside {reel.path}: {reason_for(error)}. The run goes on, and is kept in memory.")
+        if self._verbose and reel.path:
+            calls = ", ".join(str(call.get("name")) for call in exchange.answer.calls)
+            self._log(
+                f"● {reel.path}: {exchange.failure or exchange.status} {one_line(calls or exchange.answer.text, 60)}"
+            )
+
+    def _warn(self, text: str) -> None:
+        if text not in self._problems:
+            self._problems[text] = None
+            self._log(f"replay: {text}")
+
+    def _reel_for(self, exchange: Exchange) -> _Reel:
+        reel: _Reel | None
+        if not self._is_folder or (not exchange.conversation and not exchange.messages):
+            reel = self._reels[-1] if self._reels else None
+        elif exchange.conversation:
+            reel = self._reel_of.get(exchange.conversation)
+        else:
+            reel = continued(exchange, self._reel_of.get)[0] or self._reel_of.get(f"failed {opening_of(exchange)}")
+        if reel is None:
+            self._reels.append(reel := _Reel())
+        if exchange.conversation:
+            self._reel_of[exchange.conversation] = reel
+        elif self._is_folder:
+            self._reel_of.pop(retry := f"failed {opening_of(exchange)}", None)
+            self._reel_of |= dict.fromkeys([retry] if exchange.failed else answer_keys(exchange.answer), reel)
+        return reel
+
+    def _describe(self, reel: _Reel, exchange: Exchange) -> None:
+        if reel.path is None or (exchange.role is Role.TURN and not reel.sources):
+            workspace = self._here.workspace(exchange)
+            reel.header = replace(
+                header_for(exchange, self._header),
+                command=tuple(map(self._scrubber.text, self._here.command)),
+                workspace=str(workspace),
+                places=self._here.places(exchange, time.time()),
+            )
+            if exchange.role is Role.TURN:
+                reel.sources[workspace] = self._here.sources(workspace) if exchange.client.version else []
+        if reel.path is None:
+            prompt = opening_of(exchange)
+            reel.path = self._name_for(prompt) if self._is_folder else self._target
+            reel.journal = Journal(reel.path, replace(reel.header, prompts=(prompt,)))
+
+    def _name_for(self, prompt: str) -> Path:
+        """A cassette of the same prompt is replaced. Any other file is left alone."""
+        stem = "-".join(re.findall(r"[^\W_]+", prompt.lower()))[:60].strip("-") or "conversation"
+        paths = (self._target / f"{stem}{f'-{number}' * (number > 1)}{SUFFIX}" for number in count(1))
+        taken = {reel.path for reel in self._reels}
+        return next(path for path in paths if path not in taken and (not path.exists() or _opens_with(path, prompt)))
+
+    def cassettes(self) -> list[tuple[Path, Cassette]]:
+        """Call it once the proxy has stopped."""
+        self._worker.shutdown()
+        return [(reel.path, self._cassette(reel, reel.path)) for reel in self._reels if reel.path]
+
+    def _cassette(self, reel: _Reel, path: Path) -> Cassette:
+        if self._scrubber.known != self._known_secrets:  # one of them may stand in an earlier exchange
+            reel.exchanges = list(map(Sanitiser(self._scrubber).exchange, reel.exchanges))
+        found = [source for sources in reel.sources.values() for source in sources]
+        sources = [replace(source, passages=self._scrubber.value(dict(source.passages))) for source in found]
+        header = replace(reel.header, command=tuple(map(self._scrubber.text, self._here.command)))
+        cassette = assemble(header, reel.exchanges, sources, path)
+        if self._slim:
+            from replay.claude_code.slim import slimmed
+
+            return slimmed(cassette)
+        return cassette
+
+    def discard_journals(self) -> None:
+        for reel in self._reels:
+            if reel.journal:
+                reel.journal.discard()
+
+    def finish(self) -> Outcome:
+        cassettes = self.cassettes()
+        if not cassettes:
+            return (
+                Outcome(_NOT_SAVED, "✗ nothing could be stored") if self._lost else Outcome(_NOTHING_CAME, NO_REQUEST)
+            )
+        reels = [reel for reel in self._reels if reel.path]
+        outcomes = [self._save(reel, *saved) for reel, saved in zip(reels, cassettes, strict=True)]
+        return Outcome(max(outcome.status for outcome in outcomes), "\n".join(outcome.text for outcome in outcomes))
+
+    def _save(self, reel: _Reel, path: Path, cassette: Cassette) -> Outcome:
+        last = [exchange for exchange in cassette.exchanges if exchange.role.required][-1]
+        beside = reel.journal.path if reel.journal else path
+        broken = last.failed and last.role is not Role.OTHER and not (last.failure == ABANDONED and last.agent)
+        keep_old = bool(self._lost) or (broken and path.exists())
+        try:
+            save(cassette, beside if keep_old else path)
+        except CassetteError as error:
+            return Outcome(_NOT_SAVED, f"✗ {error} {_rescue(cassette, path)}")
+        if keep_old:
+            why = "an exchange was lost" if self._lost else f"the last exchange failed ({last.failure or last.status})"
+            return Outcome(_NOT_SAVED * bool(self._lost), f"✗ {path} is left as it was: {why}. This run is in {beside}")
+        if reel.journal:
+            reel.journal.discard()
+        size = len(cassette.exchanges)
+        lines = [f"✓ recorded {size} {'scripted ' * cassette.header.scripted}exchange{'s' * (size != 1)} to {path}"]
+        if broken:
+            lines.append(f"note: the last exchange failed ({last.failure or last.status}), and will on replay too.")
+        return Outcome(0, "\n".join([*lines, *personal_files_warning(cassette)]))
+
+
+def personal_files_warning(cassette: Cassette) -> list[str]:
+    names = [source.name for source in cassette.sources if source.name.startswith("~/")]
+    if not names:
+        return []
+    listed = ", ".join(names[:3]) + (f" and {len(names) - 3} more" if len(names) > 3 else "")
+    return [
+        f"warning: the run took in {listed}, which CI will not have, so a replay there will fail. "
+        "Record again with `claude --setting-sources project`, or move them into the project."
+    ]
+
+
+def _rescue(cassette: Cassette, path: Path) -> str:
+    try:
+        spare = Path(tempfile.mkdtemp(prefix="replay-")) / path.name
+        save(cassette, spare)
+    except (CassetteError, OSError):
+        return "What was written before is beside it, in a .partial file."
+    return f"The recording is in {spare} instead."
+
+
+def _opens_with(path: Path, prompt: str) -> bool:
+    try:
+        return prompt in load_header(path).prompts
+    except CassetteError:
+        return False
+
+
+def _check_writable(target: Path, folder: Path) -> None:
+    try:
+        if target.is_file() and folder == target:
+            raise CassetteError(f"{target} is a file, and a cassette's name ends in {SUFFIX}. Pick another name.")
+        if target.is_file():
+            with target.open("rb") as file:
+                if (lead := file.read(32)) and not is_cassette(lead) and not lead.startswith(b"version https://git"):
+                    raise CassetteError(f"{target} is not a cassette, so it is not replaced. Remove it first.")
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise CassetteError(f"cannot write to {folder}: {reason_for(error)}. Pick another place.") from None

@@ -1,0 +1,55 @@
+"""Recorded and stock answers, in the form that the client asked for."""
+
+from urllib.parse import parse_qs, urlsplit
+
+from replay.api.answer import is_stream, read_answer
+from replay.api.history import COUNT_TOKENS_PATH
+from replay.api.jsonio import Json, dumps, text_at
+from replay.api.stream import events_for, frame
+from replay.cassette.model import ABANDONED, Exchange
+from replay.claude_code.wire import DOMAIN_CHECK_PATH
+from replay_proxy.messages import Response
+
+
+def recorded_response(recorded: Exchange, body: bytes, live: Exchange) -> Response:
+    headers = dict(recorded.response_headers)
+    if recorded.status >= 400:
+        headers.pop("retry-after", None)
+        headers |= {"x-should-retry": "false"} if live.client.version else {"retry-after-ms": "1"}
+    elif (
+        live.client.version
+        and not recorded.failed
+        and bool(live.body.get("stream")) != is_stream(recorded.content_type)
+    ):
+        # After a cut stream, Claude Code asked again without streaming.
+        return _message(read_answer(recorded.content_type, body).message, live)
+    finished = recorded.failure == ABANDONED and recorded.answer.finished
+    return Response(recorded.status, headers, body, cut=recorded.failure is not None and not finished)
+
+
+def stock_response(live: Exchange, text: str = "OK") -> Response:
+    """For a side request that the cassette does not hold."""
+    if live.path.startswith(DOMAIN_CHECK_PATH):
+        return _json({"domain": "".join(parse_qs(urlsplit(live.path).query).get("domain", ())), "can_fetch": True})
+    if live.path.startswith(COUNT_TOKENS_PATH):
+        return _json({"input_tokens": len(dumps(live.body)) // 4})
+    message = {
+        "id": "msg_replay_stock",
+        "type": "message",
+        "role": "assistant",
+        "model": text_at(live.body, "model"),
+        "content": [{"type": "text", "text": text}],
+        "stop_reason": "end_turn",
+        "usage": {"input_tokens": 0, "output_tokens": 0},
+    }
+    return _message(message, live)
+
+
+def _message(message: Json, live: Exchange) -> Response:
+    if live.body.get("stream"):
+        return Response(200, {"content-type": "text/event-stream"}, b"".join(map(frame, events_for(message))))
+    return _json(message)
+
+
+def _json(value: Json) -> Response:
+    return Response(200, {"content-type": "application/json"}, dumps(value))
