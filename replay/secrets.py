@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
-from replay.api.editing import is_opaque
-from replay.api.jsonio import map_strings
+from replay.api.opaque import is_opaque
+
+# The hook loads this module around every tool call, and `typing` is slow to import.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 PLACEHOLDER = re.compile(r"\[\[(?:live-)?secret-\d+\]\]")
 
@@ -98,9 +101,15 @@ class Scrubber:
             text = pattern.sub(self._replace, text)
         return text
 
-    def value(self, value: Any) -> Any:
+    def value(self, value: "Any") -> "Any":
         """A scrubbed copy of anything that came from JSON."""
-        return map_strings(value, self.text, keep=is_opaque)
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, list):
+            return [self.value(item) for item in value]
+        if isinstance(value, dict):
+            return {self.text(key): item if is_opaque(value, key) else self.value(item) for key, item in value.items()}
+        return value
 
     def reveal(self, text: str) -> str:
         return PLACEHOLDER.sub(lambda found: self._values.get(found[0], found[0]), text)

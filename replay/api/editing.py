@@ -5,17 +5,8 @@ from dataclasses import dataclass, field
 
 from replay.api.answer import APPENDED, is_stream
 from replay.api.jsonio import Json, dumps, load_object, map_strings, object_at, strings_in, text_at
+from replay.api.opaque import is_opaque
 from replay.api.stream import Event, frame, parse_events
-
-_OPAQUE_FIELDS = frozenset({"signature", "encrypted_content", "encrypted_index", "encrypted_stdout", "tool_use_id"})
-
-
-def is_opaque(holder: Json, key: str) -> bool:
-    """Fields that only the API can read. They look random, and are neither secrets nor text."""
-    kind = holder.get("type")
-    if not isinstance(kind, str):
-        return False
-    return key in _OPAQUE_FIELDS or (key == "data" and kind in ("base64", "redacted_thinking"))
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Cassettes on disk."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -9,6 +8,7 @@ from pathlib import Path
 from replay.cassette import format
 from replay.cassette.model import Cassette, Exchange, Header
 from replay.errors import CassetteError
+from replay.files import unique_beside, write_file
 
 SUFFIX = ".cassette"
 PARTIAL_SUFFIX = ".partial"
@@ -50,31 +50,15 @@ def find_cassettes(paths: Iterable[Path]) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _unique(path: Path, suffix: str) -> Path:
-    return path.with_name(f"{path.name[:200]}.{os.urandom(4).hex()}{suffix}")
-
-
 def save(cassette: Cassette, path: Path) -> None:
-    """Replace the file in one step, so that a reader finds the old cassette or the new one."""
-    scratch = _unique(path, ".tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with scratch.open("xb") as file:
-            file.write(format.encode(cassette))
-            file.flush()
-            os.fsync(file.fileno())
-        scratch.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            scratch.unlink()
-        raise CassetteError(f"{path} cannot be written: {error.strerror}.") from None
+    write_file(path, format.encode(cassette))
 
 
 class Journal:
     """A cassette that grows beside its target, so that a killed recording leaves what it paid for."""
 
     def __init__(self, target: Path, header: Header) -> None:
-        self.path = _unique(target, PARTIAL_SUFFIX)
+        self.path = unique_beside(target, PARTIAL_SUFFIX)
         self._encoder = format.Encoder()
         self._unwritten = format.encode_header(replace(header, complete=False))
         self._size = 0

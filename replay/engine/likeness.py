@@ -1,7 +1,7 @@
 """Whether two texts say the same, once what varies by itself is set aside. Equal texts teach their bindings."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -137,16 +137,16 @@ class Likeness:
         return found is not None
 
 
-def masked(text: str, names: Names) -> str:
+def masked(text: str, names: Names, varies: Callable[[Token], bool] = bool) -> str:
     """The text with a name in the place of every value that might vary."""
-    return "".join(_mask(token) for token in tokens_in(text, names))
+    return "".join(_mask(token) if token.kind and varies(token) else token.text for token in tokens_in(text, names))
 
 
 def _mask(token: Token) -> str:
     if token.kind == "place":
         name = max(token.places, key=lambda name: (name == "workspace", name))
         return f"<{name}>" + "/" * token.text.endswith("/")
-    return f"<{token.kind}>" if token.kind else token.text
+    return f"<{token.kind}>"
 
 
 def _without_value(found: re.Match[str]) -> str:

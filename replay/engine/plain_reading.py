@@ -5,9 +5,9 @@ from hashlib import sha256
 from typing import Any
 
 from replay.api.answer import CALL_TYPES
-from replay.api.editing import is_opaque
 from replay.api.history import blocks_of
 from replay.api.jsonio import Json, dumps, object_at, objects_at, text_at
+from replay.api.opaque import is_opaque
 from replay.cassette.model import Exchange
 from replay.engine.parts import Owner, Part, Style
 

@@ -130,7 +130,8 @@ def opening_of(exchange: Exchange) -> str:
     if not exchange.messages:
         return f"{exchange.method} {exchange.host}{exchange.path}"
     if exchange.client.version:
-        prompts = (part.text for part in _first_step(exchange) if part.key == reading.PROMPT)
+        # A forked skill has its body in the place of a prompt.
+        prompts = (part.text for part in _first_step(exchange) if part.key in (reading.PROMPT, "skill body"))
     else:
         prompts = (text_of(message) for message in exchange.messages if message.get("role") == "user")
     return next(prompts, "")[:_LONGEST_OPENING]

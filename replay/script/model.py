@@ -8,9 +8,9 @@ from replay.api.history import COUNT_TOKENS_PATH, MESSAGES_PATH
 from replay.api.jsonio import Json, dumps, load_object, text_at
 from replay.api.stream import events_for, frame
 from replay.claude_code.wire import API_HOST, DOMAIN_CHECK_PATH, role_of
+from replay.documents.tree import DocumentError, from_python
 from replay.script.playing import Player
 from replay.script.reading import read_script
-from replay.script.tree import ScriptError, from_python
 from replay.sessions import Outcome
 from replay_proxy.errors import error_response
 from replay_proxy.messages import Request, Response
@@ -21,7 +21,7 @@ ScriptSource = str | os.PathLike[str] | Sequence[object] | Mapping[str, object]
 
 
 class ScriptedModel:
-    """`source` is the path of a YAML file, or the same structure in Python. Raises ScriptError if it is faulty.
+    """`source` is the path of a YAML file, or the same structure in Python. Raises DocumentError if it is faulty.
 
     `workspace` is the value of `{{workspace}}` for a client that does not say where it works.
     """
@@ -30,7 +30,7 @@ class ScriptedModel:
         self, source: ScriptSource, *, workspace: Path | None = None, log: Callable[[str], None] | None = None
     ) -> None:
         if isinstance(source, str | os.PathLike):
-            from replay.script.yaml_file import from_yaml
+            from replay.documents.yaml_file import from_yaml
 
             tree = from_yaml(Path(source))
         else:
@@ -53,7 +53,7 @@ class ScriptedModel:
             return error_response(400, "the request's body is not a JSON object.")
         try:
             step = self._player.next_step(role_of(API_HOST, path, request.headers, body), request.headers, body)
-        except ScriptError as error:
+        except DocumentError as error:
             if self._log and str(error) not in self._problems:
                 self._log(f"✗ {error}")
             self._problems[str(error)] = None

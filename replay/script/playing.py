@@ -8,7 +8,7 @@ from typing import TypeVar
 from replay.api.history import blocks_of, echo_key, text_of
 from replay.api.jsonio import Json, objects_at, text_at
 from replay.claude_code.wire import AGENT_HEADER, Role, session_of
-from replay.script.tree import ScriptError
+from replay.documents.tree import DocumentError
 from replay.script.turns import WORKSPACE, Script, Thread, Turn, fill, filled
 from replay_matchers.text import count, spell
 
@@ -52,7 +52,7 @@ class Player:
         self._furthest: dict[Thread, Place] = {}
 
     def next_step(self, role: Role, headers: Mapping[str, str], body: Json) -> Step:
-        """Raises ScriptError if the script has no answer."""
+        """Raises DocumentError if the script has no answer."""
         messages = objects_at(body, "messages")
         if role is not Role.TURN:
             return Step([{"type": "text", "text": self._helper_answer(role, body)}])
@@ -63,7 +63,7 @@ class Player:
         place = self._places.get(line) or self._start(body, is_subagent=bool(agent))
         thread = place.thread
         if place.index == len(thread.turns):
-            raise ScriptError(
+            raise DocumentError(
                 thread.turns[-1].where,
                 f"{thread.name} ends here, but was asked for turn {place.index + 1}{_after(messages)}. Add a turn.",
             )
@@ -74,7 +74,7 @@ class Player:
             return Step([{"type": "text", "text": WAITING}], 0, replace(place, waiting=True), line, bool(session))
         if missing:
             pattern = turn.captures[missing[0]].pattern
-            raise ScriptError(
+            raise DocumentError(
                 turn.where, f"cannot capture `{missing[0]}`: nothing matches {pattern}{_after(messages)}."
             )
         blocks = [filled(block, values) for block in turn.blocks]
@@ -101,7 +101,7 @@ class Player:
         thread = _chosen(script.subagents, prompt) if is_subagent else _chosen(script.prompts, prompt) or script.main
         if thread is None:
             key = "subagents" if is_subagent else "prompts"
-            raise ScriptError(script.where, f"nothing under `{key}` is part of the prompt {spell(prompt, 200)}.")
+            raise DocumentError(script.where, f"nothing under `{key}` is part of the prompt {spell(prompt, 200)}.")
         notes = [text_of(body, "system"), *(text_of(item) for item in messages if item.get("role") != "assistant")]
         stated = _WORKING_DIRECTORY.search("\n".join(notes))
         return Place(thread, 0, {WORKSPACE: stated[1] if stated else self._workspace})
@@ -112,7 +112,7 @@ class Player:
         chosen = None if role is Role.SIDE else _chosen(self._script.helpers, f"{text_of(body, 'system')}\n{asked}")
         if answer := chosen or STOCK_ANSWERS.get(role):
             return answer
-        raise ScriptError(
+        raise DocumentError(
             self._script.where, f"a tool or hook asked the model {spell(asked, 200)}. Answer it under `helpers`."
         )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from replay.api.jsonio import Json
-from replay.script.tree import Items, Leaf, Node, Pairs, ScriptError
+from replay.documents.tree import DocumentError, Items, Leaf, Node, Pairs
 from replay.script.turns import WORKSPACE, Script, Thread, Turn, names_in
 
 SCRIPT_KEYS = ("turns", "prompts", "subagents", "helpers")
@@ -27,7 +27,7 @@ def read_script(root: Node) -> Script:
         helpers={text: _text(answer) for text, answer in _by_text(parts.get("helpers")).items()},
     )
     if not script.main and not script.prompts:
-        raise ScriptError(root.where, "the script has no `turns`.")
+        raise DocumentError(root.where, "the script has no `turns`.")
     return script
 
 
@@ -47,7 +47,7 @@ class _ThreadReader:
 
     def thread(self, name: str, node: Node) -> Thread:
         if not isinstance(node, Items) or not node.items:
-            raise ScriptError(node.where, f"{name} needs a list of one or more turns, each starting with `- `.")
+            raise DocumentError(node.where, f"{name} needs a list of one or more turns, each starting with `- `.")
         return Thread(name, node.where, tuple(map(self._turn, node.items)))
 
     def _turn(self, node: Node) -> Turn:
@@ -68,18 +68,18 @@ class _ThreadReader:
             if "call" in fields:
                 blocks += self._calls(fields["call"])
         if not blocks:
-            raise ScriptError(node.where, "a turn needs `say` or `call`.")
+            raise DocumentError(node.where, "a turn needs `say` or `call`.")
         return Turn(where=node.where, blocks=tuple(blocks), **settings)
 
     def _captures(self, node: Node) -> dict[str, re.Pattern[str]]:
         captures = {}
         for name, pattern in _unique(node, r"Expected names and patterns: `capture: {ticket: 'ticket (\S+)'}`."):
             if names_in("{{" + name.text + "}}") != [name.text]:
-                raise ScriptError(name.where, f"{name.text!r} cannot name a value. Use letters, digits and _.")
+                raise DocumentError(name.where, f"{name.text!r} cannot name a value. Use letters, digits and _.")
             try:
                 captures[name.text] = re.compile(_text(pattern), re.MULTILINE)
             except (re.error, OverflowError) as error:
-                raise ScriptError(pattern.where, f"this is not a regular expression: {error}.") from None
+                raise DocumentError(pattern.where, f"this is not a regular expression: {error}.") from None
         self._names += captures
         return captures
 
@@ -93,11 +93,11 @@ class _ThreadReader:
 
     def _call(self, tool: Node, arguments: Node | None) -> Json:
         if not isinstance(tool, Leaf) or not _TOOL_NAME.fullmatch(tool.text):
-            raise ScriptError(tool.where, f"expected the name of a tool. {_CALL_ADVICE}")
+            raise DocumentError(tool.where, f"expected the name of a tool. {_CALL_ADVICE}")
         if arguments is None or (isinstance(arguments, Leaf) and arguments.value is None):
             return {"type": "tool_use", "name": tool.text, "input": {}}
         if not isinstance(arguments, Pairs):
-            raise ScriptError(tool.where, f"`{tool.text}` is read as a tool, so it needs arguments. {_CALL_ADVICE}")
+            raise DocumentError(tool.where, f"`{tool.text}` is read as a tool, so it needs arguments. {_CALL_ADVICE}")
         return {"type": "tool_use", "name": tool.text, "input": self._json(arguments)}
 
     def _json(self, node: Node) -> Any:
@@ -115,7 +115,7 @@ class _ThreadReader:
             if name not in self._names:
                 advice = _closest(name, self._names) or "Capture it in this turn or an earlier one of its thread."
                 literal = "{{!" + name + "}}"
-                raise ScriptError(leaf.where, f"no value is named `{name}`. {advice} For plain braces: {literal}")
+                raise DocumentError(leaf.where, f"no value is named `{name}`. {advice} For plain braces: {literal}")
         return leaf.text
 
 
@@ -125,11 +125,11 @@ def _each(node: Node) -> Sequence[Node]:
 
 def _unique(node: Node, advice: str) -> Sequence[tuple[Leaf, Node]]:
     if not isinstance(node, Pairs):
-        raise ScriptError(node.where, advice[:1].lower() + advice[1:])
+        raise DocumentError(node.where, advice[:1].lower() + advice[1:])
     seen = set()
     for key, _ in node.pairs:
         if key.text in seen:
-            raise ScriptError(key.where, f"`{key.text}` is given twice. Is a `- ` missing before it?")
+            raise DocumentError(key.where, f"`{key.text}` is given twice. Is a `- ` missing before it?")
         seen.add(key.text)
     return node.pairs
 
@@ -138,7 +138,7 @@ def _fields(node: Pairs, known: Sequence[str], advice: str) -> dict[str, Node]:
     for key, _ in _unique(node, advice):
         if key.text not in known:
             hint = _closest(key.text, known) or f"The keys here are {', '.join(known)}. {advice}"
-            raise ScriptError(key.where, f"unknown key `{key.text}`. {hint}")
+            raise DocumentError(key.where, f"unknown key `{key.text}`. {hint}")
     return {key.text: value for key, value in node.pairs}
 
 
@@ -148,14 +148,16 @@ def _closest(word: str, known: Sequence[str]) -> str:
 
 def _text(node: Node) -> str:
     if not isinstance(node, Leaf):
-        raise ScriptError(node.where, "expected text. Put quotes round text that holds a colon or starts with { or [.")
+        raise DocumentError(
+            node.where, "expected text. Put quotes round text that holds a colon or starts with { or [."
+        )
     if not node.text.strip():
-        raise ScriptError(node.where, "the text is empty.")
+        raise DocumentError(node.where, "the text is empty.")
     return node.text
 
 
 def _seconds(node: Node) -> float:
     text = _text(node)
     if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or float(text) > MAX_DELAY_SECONDS:
-        raise ScriptError(node.where, f"`delay` is a number of seconds up to {MAX_DELAY_SECONDS}, such as 0.5.")
+        raise DocumentError(node.where, f"`delay` is a number of seconds up to {MAX_DELAY_SECONDS}, such as 0.5.")
     return float(text)

@@ -19,7 +19,7 @@ from replay.claude_code.wire import API_HOST, FEATURE_FLAG_PATHS, SWITCHES, Role
 from replay.config import find_rules
 from replay.engine.explain import NO_REQUEST, one_line
 from replay.engine.tape import continued, opening_of
-from replay.errors import CassetteError
+from replay.errors import CassetteError, ReplayError
 from replay.secrets import Scrubber
 from replay.sessions import Outcome
 from replay.sessions.assembly import assemble, header_for
@@ -236,7 +236,7 @@ class Recording:
         keep_old = bool(self._lost) or (broken and path.exists())
         try:
             save(cassette, beside if keep_old else path)
-        except CassetteError as error:
+        except ReplayError as error:
             return Outcome(_NOT_SAVED, f"✗ {error} {_rescue(cassette, path)}")
         if keep_old:
             why = "an exchange was lost" if self._lost else f"the last exchange failed ({last.failure or last.status})"
@@ -265,7 +265,7 @@ def _rescue(cassette: Cassette, path: Path) -> str:
     try:
         spare = Path(tempfile.mkdtemp(prefix="replay-")) / path.name
         save(cassette, spare)
-    except (CassetteError, OSError):
+    except (ReplayError, OSError):
         return "What was written before is beside it, in a .partial file."
     return f"The recording is in {spare} instead."
 

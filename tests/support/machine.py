@@ -1,5 +1,6 @@
 """A user's machine in a folder: a home, a workspace, and an environment built from nothing."""
 
+import json
 import os
 import re
 import signal
@@ -9,8 +10,6 @@ import time
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-
-import yaml
 
 from support.programs import REPLAY
 
@@ -70,7 +69,7 @@ class Machine:
     def script(self, turns):
         """The path of a YAML file with these turns, outside the workspace."""
         path = self.root / f"script-{len(list(self.root.glob('script-*')))}.yaml"
-        path.write_text(turns if isinstance(turns, str) else yaml.safe_dump(turns, sort_keys=False), encoding="utf-8")
+        path.write_text(turns if isinstance(turns, str) else json.dumps(turns, default=_call), encoding="utf-8")
         return path
 
     @contextmanager
@@ -113,6 +112,10 @@ class Machine:
         log = self.root / f"proxy-{time.time_ns()}.log"
         with log.open("w") as file, self.spawn(REPLAY, *words, "--port", "0", env=env, stderr=file) as process:
             yield Running(process, log, self)
+
+
+def _call(made):
+    return {"call": {made.tool: dict(made.args or {})}}
 
 
 class Running:

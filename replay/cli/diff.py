@@ -1,0 +1,31 @@
+"""`replay diff`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from replay.cli import CHECK_FAILED, Command
+from replay.cli.match import ARGS, MODES
+
+
+@click.command("diff", cls=Command, example="replay diff old.cassette new.cassette")
+@click.argument("old", type=click.Path(path_type=Path, allow_dash=True))
+@click.argument("new", type=click.Path(path_type=Path, allow_dash=True))
+@click.option("--mode", type=MODES, default="strict", help="As for `replay match`, with OLD as the expected calls.")
+@click.option("--args", type=ARGS, default="exact", help="How arguments are compared. Default exact.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def command(old: Path, new: Path, mode: str, args: str, as_json: bool) -> None:
+    """Compare the tool calls of two runs, each with paths relative to its own folder. Exits with 1 if they differ."""
+    from replay.cli.runs import read_run
+    from replay.views import data
+    from replay_matchers.expectation import Verdict
+
+    result = read_run(old).diff(read_run(new), mode=mode, args=args)
+    text = result.explain(sides=("old", "new"))
+    click.echo(
+        data.as_json(data.scrubbed(data.verdict_data(Verdict(result)) | {"message": text}))
+        if as_json
+        else data.scrubbed(text)
+    )
+    sys.exit(0 if result else CHECK_FAILED)

@@ -1,0 +1,69 @@
+"""`replay export`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from replay.cli import Command
+from replay.errors import ReplayError
+
+if TYPE_CHECKING:
+    from replay_matchers.trajectory import Trajectory
+
+_BY_SUFFIX = {".json": "openai", ".yaml": "expectation", ".yml": "expectation"}
+_HEADING = """\
+# Check a run against this with `replay match RUN FILE`. Delete what does not matter,
+# and loosen a value with {$contains: ...}, {$regex: ...}, {$glob: ...} or {$any: true}.
+"""
+
+
+@click.command("export", cls=Command, example="replay export todos.cassette --output expected.yaml")
+@click.argument("path", type=click.Path(path_type=Path, allow_dash=True), metavar="FILE")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["jsonl", "openai", "expectation"]),
+    help="Default: openai for a .json output, expectation for .yaml, else jsonl.",
+)
+@click.option("--output", "-o", type=click.Path(path_type=Path), metavar="FILE", help="Default: standard output.")
+def command(path: Path, form: str | None, output: Path | None) -> None:
+    """Write a run as JSONL, as OpenAI-style messages, or as an expectation file to start from."""
+    from replay.cli.runs import read_run
+    from replay.files import write_file
+    from replay.views import data
+
+    run = read_run(path)
+    if output and (output.suffix == ".cassette" or output.resolve() == path.resolve()):
+        raise ReplayError(f"the export would replace {output}. Give --output another name.")
+    match form or _BY_SUFFIX.get(output.suffix if output else ""):
+        case "openai":
+            text = data.as_json(data.scrubbed(data.openai_messages(run))) + "\n"
+        case "expectation":
+            text = _expectation(run)
+        case _:
+            text = data.as_jsonl(run)
+    if output:
+        write_file(output, text.encode())
+    else:
+        click.echo(text, nl=False)
+
+
+def _expectation(run: "Trajectory") -> str:
+    import yaml
+
+    from replay.sources.expectations import expected_again
+    from replay.views.data import scrubbed
+
+    class Readable(yaml.SafeDumper):
+        def represent_str(self, data: str) -> yaml.ScalarNode:
+            is_word = data.lower() in ("true", "false", "null")
+            style = "|" if "\n" in data else '"' if is_word else None
+            return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+    Readable.add_representer(str, Readable.represent_str)
+    calls = scrubbed(expected_again(run))
+    expectation = (
+        {"mode": "strict", "args": "subset", "calls": calls} if calls else {"rules": [{"never": {"$any": True}}]}
+    )
+    return _HEADING + yaml.dump(expectation, Dumper=Readable, sort_keys=False, allow_unicode=True, width=120)

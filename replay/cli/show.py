@@ -1,0 +1,79 @@
+"""`replay show`"""
+
+from pathlib import Path
+
+import click
+
+from replay.cli import Command
+from replay.errors import ReplayError
+
+
+@click.command("show", cls=Command, example="replay show cassettes/todos.cassette\nreplay show cassettes/")
+@click.argument("path", type=click.Path(path_type=Path, allow_dash=True), metavar="FILE|FOLDER")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "jsonl", "diff"]),
+    default="text",
+    help="`diff` is a cassette without what varies by itself, for git's textconv.",
+)
+@click.option("--normalized", is_flag=True, help="Print a cassette's requests as they are compared.")
+@click.option("--exchange", type=click.IntRange(1), metavar="N", help="Print one exchange of a cassette in full.")
+def command(path: Path, form: str, normalized: bool, exchange: int | None) -> None:
+    """Print the tool calls of a run, or list the cassettes in a folder.
+
+    FILE is a cassette, stream-json output, a transcript, a hook log, a vcrpy cassette, OpenAI-style messages
+    or a list of calls.
+    """
+    from replay.cli.runs import read_run
+    from replay.views import data, tree
+
+    if sum((form != "text", normalized, exchange is not None)) > 1:
+        raise click.UsageError("Give only one of --format, --normalized and --exchange.")
+    if path.is_dir() and form in ("text", "json") and not normalized and not exchange:
+        _list_folder(path, form)
+    elif form == "diff" or normalized or exchange:
+        _show_cassette(path, exchange, for_diff=form == "diff")
+    elif form == "json":
+        click.echo(data.as_json(data.scrubbed(data.run_data(read_run(path)))))
+    elif form == "jsonl":
+        click.echo(data.as_jsonl(read_run(path)), nl=False)
+    else:
+        lines, screen = tree.tree_lines(read_run(path), tree.Screen.of_stdout()), tree.Screen.of_stdout()
+        if path.suffix == ".cassette":
+            from replay.cassette import load_header
+
+            click.echo(screen.line((f"{path} ({tree.origin_of(load_header(path))})", "dim")))
+        click.echo("\n".join(lines))
+
+
+def _show_cassette(path: Path, number: int | None, *, for_diff: bool) -> None:
+    from replay.cassette import load
+    from replay.views.cassette_text import exchange_text, normalized_lines
+    from replay_matchers.text import count, printable
+
+    cassette = load(path)
+    if number and number > len(cassette.exchanges):
+        raise ReplayError(f"{path} has {count(len(cassette.exchanges), 'exchange')}, so there is no number {number}.")
+    lines = [exchange_text(cassette.exchanges[number - 1])] if number else normalized_lines(cassette, for_diff=for_diff)
+    click.echo(printable("\n".join(lines)))
+
+
+def _list_folder(folder: Path, form: str) -> None:
+    from replay.cassette import find_cassettes, load_header
+    from replay.views import data, tree
+
+    found, problems = [], []
+    for path in find_cassettes([folder]):
+        try:
+            found.append((path, load_header(path)))
+        except ReplayError as error:
+            problems.append(str(error))
+    if form == "json":
+        fields = ("exchanges", "prompts", "client", "model", "scripted", "slim")
+        rows = [{"path": str(path)} | {name: getattr(header, name) for name in fields} for path, header in found]
+        click.echo(data.as_json({"cassettes": rows}))
+    elif found:
+        click.echo("\n".join(tree.table_lines(found, tree.Screen.of_stdout())))
+    if problems or not found:
+        raise ReplayError("\n".join(problems) or f"{folder} holds no cassette. Record one: replay record {folder}")

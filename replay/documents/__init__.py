@@ -1,0 +1,1 @@
+"""Files that users write, read so that every fault can be reported with its line."""

@@ -1,0 +1,1 @@
+"""Reading a trajectory from each kind of file that can hold one."""
