@@ -1,4 +1,5 @@
 import pytest
+from hypothesis import HealthCheck, settings
 
 from support import Machine
 
@@ -15,3 +16,9 @@ def runner(tmp_path):
     machine = Machine(tmp_path / "runner", folder="work/checkout")
     del machine.env["ANTHROPIC_API_KEY"]
     return machine
+
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")

@@ -98,6 +98,8 @@ class Likeness:
         for index, (a, b) in enumerate(zip(old, new, strict=True)):
             if a.text == b.text or a.places & b.places or self.bindings.rewrite(a.text) == b.text:
                 continue
+            if not a.kind and part.style is Style.OUTPUT and self._names_the_user(a.text, b.text):
+                continue
             if not self._can_vary(a, b, old[index - 1].text[-40:], part):
                 return None
             if a.kind in ("uuid", "id") and learnt.get(a.text, self.bindings.values.get(a.text, b.text)) != b.text:
@@ -105,6 +107,12 @@ class Likeness:
             if a.kind != "duration":
                 learnt[a.text] = b.text
         return learnt
+
+    def _names_the_user(self, old: str, new: str) -> bool:
+        then, now = (side.places.get("user", ()) for side in (self.recorded, self.live))
+        words, other_words = (re.split(r"([^\w.-]+)", text) for text in (old, new))
+        pairs = zip(words, other_words, strict=False)
+        return len(words) == len(other_words) and all(a == b or (a in then and b in now) for a, b in pairs)
 
     def _can_vary(self, a: Token, b: Token, before: str, part: Part) -> bool:
         if a.kind != b.kind or (part.style is Style.FIXED and a.kind != "secret"):

@@ -111,7 +111,7 @@ class Player:
                     seen.add(take)
                     bindings = Bindings.between(entry.tape.side.places, side.places)
                     bindings.pinned = entry.tape.cassette.constants
-                    if live.conversation:
+                    if live.conversation and take.exchange.conversation:
                         bindings.values[take.exchange.conversation] = live.conversation
                     trials.append(self._try(Cursor(entry.tape, track, side, bindings), take, asked, entry))
             if any(not trial.comparison.failures for trial in trials):
@@ -124,6 +124,7 @@ class Player:
         return (
             bool(failures),
             not self._is_this_command(header.command),
+            bool(trial.take.exchange.client.version) != bool(trial.asked.exchange.client.version),
             -similarity(prompt, opening_of(trial.take.exchange)) if failures else 0,
             len(failures),
             # Graders send the same request but for the evidence.

@@ -122,9 +122,15 @@ class Playback:
             self._unreadable[str(error)] = None
             self._log(f"replay: {error}")
             response = error_response(500, str(error))
-        except RecursionError:
-            self._player.mismatches["deep"] = Mismatch("✗ a request is nested too deeply to be compared")
-            response = error_response(500, "the request is nested too deeply.")
+        except Exception as error:  # a request that could not be checked must not count as a pass
+            cause = (
+                "it is nested too deeply"
+                if isinstance(error, RecursionError)
+                else f"{error!r:.200}. Please report this"
+            )
+            text = self._scrubber.text(f"a request could not be compared: {cause}.")
+            self._player.mismatches[text] = Mismatch(f"✗ {text}")
+            response = error_response(500, text)
         if self._keep and isinstance(response.body, bytes):
             answer = {"status": response.status, "response_headers": response.headers, "response": response.body}
             times = {"started": live.started - self._began, "ended": time.time() - self._began}

@@ -1,6 +1,7 @@
 """What this machine can tell about a run: its folders, its date, and the user's files."""
 
 import os
+import pwd
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -47,12 +48,22 @@ class Surroundings:
         # The client may be in another time zone than the proxy.
         context = "\n".join(map(text_of, opening.messages[:2])) if opening.client.version else ""
         days = dict.fromkeys([*re.findall(r"oday's date is (\d{4}-\d\d-\d\d)", context), *days_of(now)])
-        return {name: _all_names(paths) for name, paths in folders.items()} | {"day": tuple(days)}
+        users = dict.fromkeys(filter(None, (self.environ.get("USER"), os.path.basename(home), _login())))
+        return {name: _all_names(paths) for name, paths in folders.items()} | {"day": (*days,), "user": (*users,)}
+
+
+@cache
+def _login() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return ""
 
 
 def _all_names(paths: Sequence[str]) -> tuple[str, ...]:
-    """With symbolic links resolved, and without the /private that macOS puts before /var and /tmp."""
+    """With symbolic links resolved, and with and without the /private that macOS puts before /var and /tmp."""
     given = [path.rstrip("/") for path in paths if path.startswith("/") and "\0" not in path]
     names = [*given, *map(os.path.realpath, filter(None, given))]
     names += [name.removeprefix("/private") for name in names if name.startswith(("/private/var/", "/private/tmp/"))]
+    names += [f"/private{name}" for name in names if name.startswith("/var/folders/")]
     return tuple(dict.fromkeys(filter(None, names)))

@@ -1,0 +1,85 @@
+"""Requests and answers made by hand, for driving a recording or a replay without sockets."""
+
+import asyncio
+import json
+import time
+from dataclasses import replace
+
+from replay.api.answer import read_answer
+from replay.api.stream import events_for, frame
+from replay.cassette import load, save
+from replay.sessions.playback import Playback
+from replay.sessions.recording import Recording
+from replay_proxy.messages import Request
+
+SSE = {"content-type": "text/event-stream"}
+CLI = {"user-agent": "claude-cli/2.1.358 (external, sdk-cli)", "x-claude-code-request-class": "main"}
+
+
+def message(*blocks, id="msg_1"):
+    content = [{"type": "text", "text": block} if isinstance(block, str) else block for block in blocks]
+    stop = "tool_use" if any(block["type"] == "tool_use" for block in content) else "end_turn"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    fields = {"id": id, "type": "message", "role": "assistant", "model": "m", "stop_reason": stop, "usage": usage}
+    return fields | {"content": content}
+
+
+def tool_use(name, id="toolu_1", **arguments):
+    return {"type": "tool_use", "id": id, "name": name, "input": arguments}
+
+
+def result(text, id="toolu_1", **more):
+    return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": text, **more}]}
+
+
+def stream(answer, piece=10**9):
+    """The answer as events, with its text and input cut into pieces of this length."""
+    frames = []
+    for event in events_for(answer):
+        delta = event.get("delta", {})
+        name = next((name for name in ("text", "partial_json") if delta.get(name)), None)
+        cuts = [delta[name][at : at + piece] for at in range(0, len(delta[name]), piece)] if name else []
+        frames += [frame(event | {"delta": delta | {name: cut}}) for cut in cuts] or [frame(event)]
+    return b"".join(frames)
+
+
+def request(*messages, session=None, headers=None, **fields):
+    """With a session, it is Claude Code's."""
+    said = [{"role": "user", "content": one} if isinstance(one, str) else one for one in messages]
+    said = [{"role": one["role"], "content": one["content"]} for one in said]
+    body = {"model": "m", "max_tokens": 9, "stream": True, "messages": said, **fields}
+    sent = (CLI | {"x-claude-code-session-id": f"session-{session}"} if session else {}) | (headers or {})
+    return Request("POST", "api.anthropic.com", "/v1/messages", sent, json.dumps(body).encode())
+
+
+def feed(recording, asked, answer, status=200, failure=None):
+    watch = recording.begin(asked)
+    watch.head(status, SSE if status == 200 else {"content-type": "application/json"})
+    watch.chunk(answer if isinstance(answer, bytes) else stream(answer))
+    watch.end(failure)
+
+
+def record(path, *exchanges, cwd=None, environ=None, days_ago=0, **options):
+    recording = Recording(path, log=print, cwd=cwd or path.parent, environ=environ or {}, **options)
+    for exchange in exchanges:
+        feed(recording, *exchange)
+    outcome = recording.finish()
+    if days_ago:
+        cassette, then = load(path), time.time() - days_ago * 86400
+        places = dict(cassette.header.places) | {"day": (time.strftime("%F", time.gmtime(then)),)}
+        save(replace(cassette, header=replace(cassette.header, created=then, places=places)), path)
+    return outcome
+
+
+class Replay:
+    def __init__(self, *paths, cwd=None, environ=None, **options):
+        self.playback = Playback(paths, log=print, cwd=cwd or paths[0].parent, environ=environ or {}, **options)
+        self.finish = self.playback.finish
+
+    def send(self, asked):
+        return asyncio.run(self.playback.respond(asked))
+
+    def ask(self, asked):
+        """The message of the answer, which is empty for a refusal."""
+        response = self.send(asked)
+        return read_answer(response.headers["content-type"], response.body).message
