@@ -74,6 +74,12 @@ def _list_folder(folder: Path, form: str) -> None:
         rows = [{"path": str(path)} | {name: getattr(header, name) for name in fields} for path, header in found]
         click.echo(data.as_json({"cassettes": rows}))
     elif found:
-        click.echo("\n".join(tree.table_lines(found, tree.Screen.of_stdout())))
+        click.echo(
+            "\n".join(
+                tree.table_lines(
+                    [(path.relative_to(folder), header) for path, header in found], tree.Screen.of_stdout()
+                )
+            )
+        )
     if problems or not found:
         raise ReplayError("\n".join(problems) or f"{folder} holds no cassette. Record one: replay record {folder}")

@@ -134,16 +134,16 @@ def test_agentevals_reads_the_openai_export(calls):
 def test_match_and_diff_name_the_argument_and_exit_with_1(calls, tmp_path):
     other = tmp_path / "other.json"
     other.write_text(json.dumps(CALLS).replace("true", "1"))
-    assert "call 2, Bash, differs in all" in replay("diff", calls, other, status=1)
+    assert "call 2, Bash, differs in args.all" in replay("diff", calls, other, status=1)
     verdict = json.loads(replay("match", calls, other, "--json", status=1))
     assert (verdict["score"], verdict["precision"], verdict["recall"]) == (0, 0.5, 0.5)
-    assert verdict["rows"][1]["differences"] == [{"argument": "all", "expected": 1, "actual": True}]
+    assert verdict["rows"][1]["differences"] == [{"argument": "args.all", "expected": 1, "actual": True}]
 
 
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
-        ("e.yaml", "", "e.yaml:1: the expectation is empty"),
+        ("e.yaml", "", "e.yaml:1: no calls are expected"),
         ("e.json", "[]", "e.json:1:"),
         ("e.yaml", "calls: [Read]\nmode: strcit", "e.yaml:2: unknown mode 'strcit'. Did you mean 'strict'?"),
         ("e.yaml", "- Read\n- tool: Bash\n  arg: {}", "e.yaml:3: unknown key 'arg'"),
