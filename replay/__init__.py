@@ -8,6 +8,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from replay.errors import ReplayError
     from replay.sources.load import load_trajectory
+    from replay.testing.claude import Claude, Run
+    from replay.testing.proxy import ClaudeProxy
+    from replay.testing.workspace import Workspace
     from replay_matchers.calls import Agent, Status, ToolCall, Usage
     from replay_matchers.errors import ExpectationError
     from replay_matchers.expected import ExpectedCall, call
@@ -18,16 +21,20 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Claude",
+    "ClaudeProxy",
     "ExpectationError",
     "ExpectedCall",
     "Finding",
     "MatchResult",
     "Pattern",
     "ReplayError",
+    "Run",
     "Status",
     "ToolCall",
     "Trajectory",
     "Usage",
+    "Workspace",
     "anything",
     "call",
     "contains",
@@ -42,6 +49,9 @@ __all__ = [
 _HOMES = {
     "replay.errors": ("ReplayError",),
     "replay.sources.load": ("load_trajectory",),
+    "replay.testing.claude": ("Claude", "Run"),
+    "replay.testing.proxy": ("ClaudeProxy",),
+    "replay.testing.workspace": ("Workspace",),
     "replay_matchers.calls": ("Agent", "Status", "ToolCall", "Usage"),
     "replay_matchers.errors": ("ExpectationError",),
     "replay_matchers.expected": ("ExpectedCall", "call"),

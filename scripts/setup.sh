@@ -23,6 +23,10 @@ add_packages() {
     )
 }
 
+bundled_cli() {
+    .venv/bin/python -c 'import claude_agent_sdk as sdk; print(sdk.__path__[0] + "/_bundled/claude")'
+}
+
 wanted="$PWD $(cksum < pyproject.toml)"
 if [ "$(cat .venv/installed 2>/dev/null)" != "$wanted" ]; then
     echo "Installing into .venv, with Claude Code from the claude-agent-sdk wheel." >&2

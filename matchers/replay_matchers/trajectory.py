@@ -104,8 +104,8 @@ class Trajectory:
             new.calls,
             mode=Mode.parse(mode),
             comparison=Comparison.parse(args),
-            old_workspace=self.workspace,
-            new_workspace=new.workspace,
+            old_workspace=self.workspace or new.workspace,
+            new_workspace=new.workspace or self.workspace,
         )
 
     def findings(self, *, read_only: bool = False, offered: Iterable[str] | None = None) -> list[Finding]:
@@ -129,7 +129,9 @@ class Trajectory:
         result = self.match(expected, mode=mode, args=args, overrides=overrides, agent=agent)
         if not result:
             hint = '\n  To compare only the arguments that you named, pass args="subset".'
-            raise AssertionError(f"{result}{hint if result.fails_only_on_extra_arguments else ''}")
+            failure = AssertionError(f"{result}{hint if result.fails_only_on_extra_arguments else ''}")
+            vars(failure)["match_result"] = result  # for a report to lay out
+            raise failure
 
     def assert_called(
         self,

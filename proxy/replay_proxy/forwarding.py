@@ -1,4 +1,7 @@
-"""Passes plain HTTP on for the serving listener: to loopback services and to allowed hosts."""
+"""Passes requests on for the serving listener: to loopback services, to allowed hosts, and to an upstream."""
+
+from base64 import b64encode
+from collections.abc import AsyncIterator
 
 from aiohttp import ClientConnectorError, ClientError, ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
 from aiohttp.web_request import BaseRequest
@@ -6,9 +9,9 @@ from aiohttp.web_response import StreamResponse
 from yarl import URL
 
 from replay_proxy.addresses import Address
-from replay_proxy.bodies import HOP_HEADERS
+from replay_proxy.bodies import HOP_HEADERS, MAX_BODY_BYTES, Decoder, plain_headers, readable_encodings
 from replay_proxy.errors import error_response, reason_for
-from replay_proxy.messages import Response
+from replay_proxy.messages import Request, Response
 from replay_proxy.routes import Outbound
 from replay_proxy.tunnels import CONNECT_SECONDS, client_context
 
@@ -32,8 +35,7 @@ class Forwarder:
                 proxy=_with_credentials(proxy) if proxy else None,
             )
         except (ClientError, OSError) as error:
-            cause = error.os_error if isinstance(error, ClientConnectorError) else error
-            return error_response(502, f"cannot reach {target.endpoint}: {reason_for(cause)}.")
+            return _unreachable(target, error)
         async with answer:
             kept = [pair for pair in answer.headers.items() if pair[0].lower() not in HOP_HEADERS]
             outgoing = StreamResponse(status=answer.status, reason=answer.reason, headers=kept)
@@ -45,6 +47,34 @@ class Forwarder:
                 if incoming.transport is not None:
                     incoming.transport.close()  # so that the client sees the answer as cut too
         return outgoing
+
+    async def fetch(self, request: Request, upstream: Address) -> Response:
+        """The upstream's answer to an intercepted request, decoded as it streams."""
+        headers = {name: value for name, value in request.headers.items() if name not in ("host", "expect")}
+        headers["accept-encoding"] = readable_encodings(headers.get("accept-encoding", ""))
+        if upstream.credentials:
+            headers.setdefault("authorization", f"Basic {b64encode(upstream.credentials.encode()).decode()}")
+        proxy = self._outbound.proxy_for(upstream)
+        try:
+            answer = await self._open_session().request(
+                request.method,
+                URL(f"{upstream.scheme}://{upstream.authority}{upstream.prefix}{request.path}", encoded=True),
+                headers=headers,
+                data=request.body or None,
+                allow_redirects=False,
+                proxy=_with_credentials(proxy) if proxy else None,
+            )
+        except (ClientError, OSError) as error:
+            return _unreachable(upstream, error)
+
+        async def pieces() -> AsyncIterator[bytes]:
+            decoder = Decoder(answer.headers.get("content-encoding", ""), MAX_BODY_BYTES)
+            async with answer:
+                async for chunk in answer.content.iter_any():
+                    if decoded := decoder.feed(chunk):
+                        yield decoded
+
+        return Response(answer.status, plain_headers(answer.headers.items()), pieces())
 
     async def close(self) -> None:
         if self._session is not None:
@@ -65,3 +95,8 @@ class Forwarder:
 def _with_credentials(proxy: Address) -> URL:
     user, _, password = proxy.credentials.partition(":")
     return URL(str(proxy)).with_user(user).with_password(password) if user else URL(str(proxy))
+
+
+def _unreachable(target: Address, error: Exception) -> Response:
+    cause = error.os_error if isinstance(error, ClientConnectorError) else error
+    return error_response(502, f"cannot reach {target.endpoint}: {reason_for(cause)}.")

@@ -98,5 +98,8 @@ async def _relay(chunks: AsyncIterator[bytes], watch: Watch, failure: str | None
             watch.chunk(chunk)
             yield chunk
         watch.end(failure)
+    except Exception:
+        watch.end(CONNECTION_CUT)
+        raise
     finally:
         watch.end(CLIENT_LEFT)

@@ -63,7 +63,7 @@ class Editable:
         wholes = [self._value] if self._value else [event.data for event in self._others]
         inputs = [load_object(run.joined) for run in self._runs if run.name == "partial_json"]
         strings = [run.joined for run in self._runs]
-        strings += strings_in([wholes, inputs])
+        strings += strings_in([wholes, inputs], skip=is_opaque)
         if not self._value:
             strings.append(_as_text(body[self._tail :]))
         self.text = "\n".join(strings)  # all that an edit could touch, for a quick search

@@ -53,7 +53,7 @@ def map_strings(value: Any, change: Callable[[str], str], *, keep: Callable[[Jso
     return value
 
 
-def strings_in(value: Any) -> list[str]:
+def strings_in(value: Any, *, skip: Callable[[Json, str], bool] | None = None) -> list[str]:
     """Every string and key, in no set order."""
     found, waiting = [], [value]
     while waiting:
@@ -63,7 +63,7 @@ def strings_in(value: Any) -> list[str]:
         elif isinstance(item, list):
             waiting += item
         elif isinstance(item, dict):
-            waiting += [*item, *item.values()]
+            waiting += [*item, *(inner for key, inner in item.items() if not (skip and skip(item, key)))]
     return found
 
 

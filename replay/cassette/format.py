@@ -220,7 +220,7 @@ def _cassette(header: Header, records: Iterable[Json]) -> Cassette:
                 raise TypeError("bad timing")
             exchanges.append(exchange)
         for entry in record.get("sources", ()):
-            sources.append(Source(**_checked(entry, {"name": str, "passages": dict, "entry": str})))
+            sources.append(Source(**_checked(entry, {"name": str, "passages": dict, "entry": str, "origin": str})))
             _texts(sources[-1].passages.values())
         constants += record.get("constants", ())
     _texts(constants)

@@ -78,6 +78,7 @@ class Source:
     name: str  # a path from the workspace, a path from `~`, or a flag
     passages: Mapping[str, str]  # such as "description" and "body"
     entry: str = ""  # its name as a skill, command or agent
+    origin: str = ""  # the way to its file from the cassette's folder, if both are in one project
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +97,6 @@ class Header:
     prompts: tuple[str, ...] = ()  # how each conversation opens
     hosts: tuple[str, ...] = ()  # recorded besides the API
     workspace: str = ""
-    root: str = ""  # the way from the cassette's folder to the workspace, if both are in one project
     places: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # folders and names of the recording machine
 
 

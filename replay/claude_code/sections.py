@@ -20,9 +20,8 @@ _LINE_NUMBER = re.compile(r"^ {0,8}\d{1,9}(?:\t|→|$)", re.MULTILINE)
 def _starts() -> re.Pattern[str]:
     known = "|".join(f"({pattern})" for pattern, _ in markers.SECTIONS)
     own = "|".join(map(re.escape, markers.CLI_PARAGRAPHS))
-    return re.compile(
-        rf"(?:\A|\n\n|\n(?=<task-notification>|Contents of /|# currentDate|Result of calling the )) {{0,8}}(?:{known}|({own}))"
-    )
+    on_the_next_line = "<task-notification>|Contents of /|# currentDate|Result of calling the "
+    return re.compile(rf"(?:\A|\n\n|\n(?={on_the_next_line})) {{0,8}}(?:{known}|({own}))")
 
 
 def cli_part(text: str, label: str = "reminders", *, key: str = "") -> Part:

@@ -25,6 +25,7 @@ _LARGEST = 1 << 20
 
 
 def find_sources(workspace: Path, launch: Path, command: Sequence[str], environ: Mapping[str, str]) -> list[Source]:
+    """The origin of each file is its full path."""
     home = Path(environ.get("HOME") or "/nonexistent")
     config = Path(environ.get("CLAUDE_CONFIG_DIR") or home / ".claude")
     words = words_of(command)
@@ -52,7 +53,10 @@ def find_sources(workspace: Path, launch: Path, command: Sequence[str], environ:
             if entry.startswith("agent ") and "name" in passages:
                 entry = re.sub(r"[^ :]*$", "", entry) + passages["name"]
             passages.pop("name", None)
-            sources.append(Source(name_of(path, workspace, home), passages, entry))
+            outside = (
+                path.is_relative_to(launch) and not path.is_relative_to(workspace) and launch not in workspace.parents
+            )
+            sources.append(Source(name_of(path, launch if outside else workspace, home), passages, entry, str(path)))
     return sources
 
 

@@ -36,5 +36,5 @@ def command(source: Path, target: Path | None, force: bool) -> None:
     exchanges = [sanitiser.exchange(exchange) for exchange in read_vcrpy(text, source)]
     hosts = tuple(sorted({exchange.host for exchange in exchanges} - {API_HOST}))
     header = header_for(exchanges[0], Header(created=time.time(), hosts=hosts))
-    save(assemble(header, exchanges, [], target), target)
+    save(assemble(header, exchanges, [], target, str), target)
     click.echo(f"✓ imported {count(len(exchanges), 'exchange')} to {target}")

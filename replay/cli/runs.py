@@ -1,9 +1,12 @@
 """What the commands that read runs have in common."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
+from replay.cassette import find_cassettes
+from replay.errors import ReplayError
 from replay.sources.load import load_trajectory
 from replay_matchers.trajectory import Trajectory
 
@@ -13,3 +16,11 @@ def read_run(path: Path) -> Trajectory:
     for warning in run.warnings:
         click.echo(f"replay: {warning}", err=True)
     return run
+
+
+def cassettes_in(paths: Sequence[Path]) -> list[Path]:
+    if missing := [path for path in paths if not path.exists()]:
+        raise ReplayError(f"{missing[0]} does not exist. Check the path.")
+    if not (found := find_cassettes(paths)):
+        raise ReplayError(f"{paths[0]} holds no cassette. Check the path.")
+    return found

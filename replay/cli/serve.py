@@ -16,11 +16,19 @@ from replay.cli.proxy_options import WrappingCommand, proxy_options
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="CASSETTE|FOLDER...")
 @click.option("--strict", is_flag=True, help="Also fail when Claude Code's own text has changed.")
 @click.option("--allow-host", "allowed", multiple=True, metavar="HOST", help="Let this host be reached. Repeatable.")
+@click.option(
+    "--fault",
+    "faults",
+    multiple=True,
+    metavar="TURN:KIND",
+    help="Fail this turn once: 429, 529, 500, error-event, cut, stall or stall=SECONDS. Repeatable.",
+)
 @proxy_options
 def command(
     paths: tuple[Path, ...],
     strict: bool,
     allowed: tuple[str, ...],
+    faults: tuple[str, ...],
     port: int,
     listen: str,
     detach: bool,
@@ -34,4 +42,8 @@ def command(
     from replay.running.process import Process
 
     process = Process(wrapped, detach=detach)
-    sys.exit(process.run(serving_job(paths, process, strict=strict, allowed=allowed, listen=listen, port=port)))
+    sys.exit(
+        process.run(
+            serving_job(paths, process, strict=strict, allowed=allowed, faults=faults, listen=listen, port=port)
+        )
+    )

@@ -36,7 +36,7 @@ class Bindings:
     @classmethod
     def between(cls, recorded: Mapping[str, tuple[str, ...]], live: Mapping[str, tuple[str, ...]]) -> "Bindings":
         bindings = cls()
-        for name in FOLDERS:
+        for name in (*FOLDERS, *(name for name in recorded if name.startswith("plugin "))):
             then, now = recorded.get(name, ()), live.get(name, ())
             shared = _SHARED_TMP if name == "tmp" else ()
             bindings._add(Place(name, (*then, *shared), (*now, *shared)))

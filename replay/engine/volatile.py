@@ -16,7 +16,7 @@ _SHAPES = {
     "uuid": UUID,
     "time": f"{MOMENT}|{CLOCK}",
     "id": r"(?:toolu|srvtoolu|msg|req)_[A-Za-z0-9_]{12,64}|a[0-9a-f]{16}",
-    "temp": r"tmp\.[A-Za-z0-9]{6,10}|pytest-of-[\w.-]{1,64}/pytest-\d{1,9}(?:/popen-gw\d{1,3})?",
+    "temp": r"tmp\.[A-Za-z0-9]{6,10}|pytest-of-[\w.-]{1,64}/pytest-\d{1,9}(?:/popen-gw\d{1,3})?(?:/\w{1,40}\d)?",
     "duration": rf"(?:\d{{1,4}}m ?)?\d{{1,9}}(?:\.\d{{1,9}})? ?{_UNIT}|(?<=duration_ms[: ]) ?\d{{1,9}}(?:\.\d{{1,9}})?",
     "code": r"[12]\d{9}\.\d{1,9}|[0-9a-f]{7,40}",
 }

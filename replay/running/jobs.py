@@ -16,10 +16,19 @@ if TYPE_CHECKING:
 
 
 def serving_job(
-    paths: Sequence[Path], process: Process, *, strict: bool, allowed: Sequence[str], listen: str, port: int
+    paths: Sequence[Path],
+    process: Process,
+    *,
+    strict: bool,
+    allowed: Sequence[str],
+    faults: Sequence[str],
+    listen: str,
+    port: int,
 ) -> Job:
+    from replay.sessions.faults import Faults
     from replay.sessions.playback import Playback
 
+    injected = Faults.parse(faults)
     playback = Playback(paths, command=process.command, strict=strict, log=process.log, verbose=not process.command)
     proxy = Proxy(
         environ=os.environ,
@@ -31,12 +40,20 @@ def serving_job(
         hosts=list(playback.hosts),
         allowed=allowed,
     )
+
+    def finish() -> "Outcome":
+        from replay.sessions import Outcome
+
+        playback.may_end_early = injected.was_last
+        outcome = playback.finish()
+        return Outcome(outcome.status or 3, f"{outcome.text}\n{injected.unmet}") if injected.unmet else outcome
+
     return Job(
         activity=f"replaying {', '.join(map(str, paths))}",
         proxy=proxy,
         switches=playback.environment(),
-        listener=lambda: proxy.serving(playback.respond),
-        finish=playback.finish,
+        listener=lambda: proxy.serving(injected.around(playback.respond)),
+        finish=finish,
     )
 
 

@@ -2,8 +2,8 @@
 
 import errno
 import socket
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -13,7 +13,7 @@ from replay.running.environment import DUMMY_KEY, Changes, client_changes, rejec
 from replay_proxy.addresses import Address, HostPattern, is_loopback
 from replay_proxy.authority import Authority
 from replay_proxy.errors import ProxyError, reason_for
-from replay_proxy.messages import Observer, Responder
+from replay_proxy.messages import Observer, Request, Responder, Response
 from replay_proxy.routes import Outbound, Routes
 
 
@@ -100,6 +100,26 @@ class Proxy:
         from replay_proxy.serving import serving
 
         return serving(self._socket, responder, routes=self._routes, authority=self._authority, log=self._log)
+
+    @asynccontextmanager
+    async def relaying(self, wrap: Callable[[Responder], Responder]) -> AsyncIterator[None]:
+        """Serves the upstream's answers. Unlike the recorder it keeps no global state, so tests can each have one."""
+        from replay_proxy.forwarding import Forwarder
+
+        routes = self._routes
+        forwarder = Forwarder(routes.outbound)
+
+        async def fetch(request: Request) -> Response:
+            api = routes.upstream or routes.gateway or routes.api
+            return await forwarder.fetch(
+                request, api if request.host == routes.api.host else Address.parse(f"https://{request.host}")
+            )
+
+        try:
+            async with self.serving(wrap(fetch)):
+                yield
+        finally:
+            await forwarder.close()
 
     def recording(self, observer: Observer) -> AbstractAsyncContextManager[None]:
         from replay_proxy.recording import recording

@@ -90,6 +90,8 @@ class Player:
 
     def unused(self) -> Iterator[str]:
         for thread in self._script.threads:
+            if self._script.prompts and thread not in self._furthest:
+                continue  # it serves other runs too
             place = self._furthest.get(thread, Place(thread, 0, {}))
             if left := thread.turns[place.index :]:
                 reason = ": what it waits for never came" if place.waiting else ""

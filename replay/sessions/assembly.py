@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,7 @@ from replay.api.jsonio import object_at, text_at
 from replay.cassette.model import Cassette, Exchange, Header, Source
 from replay.claude_code import reading
 from replay.claude_code.sections import INSTRUCTIONS
-from replay.claude_code.sources import name_of
+from replay.claude_code.sources import name_of, passages_of, read_text
 from replay.claude_code.wire import Role
 from replay.engine.parts import Owner, Part
 from replay.engine.provenance import COMMAND_LINE, squeezed
@@ -22,7 +22,9 @@ from replay.engine.volatile import values_in
 _SUBSTITUTED = re.compile(r"\$\{?\w+\}?|!`[^`]*`|\n")
 
 
-def assemble(header: Header, exchanges: Sequence[Exchange], sources: Sequence[Source], target: Path) -> Cassette:
+def assemble(
+    header: Header, exchanges: Sequence[Exchange], sources: Sequence[Source], target: Path, scrub: Callable[[str], str]
+) -> Cassette:
     """`sources` are those that were found when the run began. Only what reached the model is kept."""
     ordered = tuple(sorted(exchanges, key=lambda exchange: exchange.started))
     tracks = tracks_of(ordered)
@@ -31,14 +33,15 @@ def assemble(header: Header, exchanges: Sequence[Exchange], sources: Sequence[So
     parts += dict.fromkeys(part for take in takes for part in reading.system_parts(take.exchange))
     parts = parts if header.client else []
     workspace = Path(header.workspace)
-    used = _used_sources(sources, parts, workspace, Path(next(iter(header.places.get("home", ())), "/")))
+    used = _used_sources(sources, parts, workspace, Path(next(iter(header.places.get("home", ())), "/")), scrub)
+    launch = Path(next(iter(header.places.get("launch", ())), "/"))
+    used = [replace(source, origin=_origin(source, launch, target)) for source in used]
     named_model = any(source.entry == "--model" for source in used)
     shows_flags = any(source.name == COMMAND_LINE for source in used)
     header = replace(
         header,
         prompts=tuple(dict.fromkeys(prompt for track in tracks for prompt, _ in track.openers)),
         default_model=header.model if shows_flags and not named_model else "",
-        root=_root(target, workspace),
     )
     constants = values_in("\n".join(text for source in used for text in _file_passages(source)), "uuid", "time", "code")
     constants |= _committed(values_in("\n".join(part.text for part in parts if part.call), "uuid"), workspace)
@@ -55,7 +58,9 @@ def _file_passages(source: Source) -> list[str]:
     return [] if source.name.startswith("--") else list(source.passages.values())
 
 
-def _used_sources(found: Sequence[Source], parts: Sequence[Part], workspace: Path, home: Path) -> list[Source]:
+def _used_sources(
+    found: Sequence[Source], parts: Sequence[Part], workspace: Path, home: Path, scrub: Callable[[str], str]
+) -> list[Source]:
     sent = squeezed("\n".join(dict.fromkeys(part.text for part in parts if part.owner is not Owner.RESULT)))
     listed = {part.entry for part in parts}
     used: dict[tuple[str, str], Source] = {}
@@ -69,7 +74,12 @@ def _used_sources(found: Sequence[Source], parts: Sequence[Part], workspace: Pat
     for part in parts:
         if part.key.startswith(INSTRUCTIONS):
             name = name_of(Path(part.label), workspace, home)
-            used.setdefault((name, ""), Source(name, {"sent": part.text}))
+            on_disk = passages_of(read_text(Path(part.label)))["body"]
+            is_as_sent = _longest_line(part.text) in squeezed(on_disk)
+            used.setdefault(
+                (name, ""),
+                Source(name, {"body": scrub(on_disk) if is_as_sent else part.text}, origin=part.label * is_as_sent),
+            )
     return list(used.values())
 
 
@@ -78,11 +88,19 @@ def _longest_line(passage: str) -> str:
     return squeezed(max(_SUBSTITUTED.split(passage), key=len))[:200]
 
 
-def _root(target: Path, workspace: Path) -> str:
-    folder = target.parent.resolve()
-    project = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), None)
-    together = folder.is_relative_to(workspace) or (project is not None and workspace.is_relative_to(project))
-    return os.path.relpath(workspace, folder) if together else ""
+def _origin(source: Source, launch: Path, target: Path) -> str:
+    if not source.origin or source.name.startswith("~/"):
+        return ""
+    folder, file = target.parent.resolve(), Path(source.origin).resolve()
+    fallback = launch if folder.is_relative_to(launch) else None
+    project = next((above for above in (folder, *folder.parents) if (above / ".git").exists()), fallback)
+    if project is None:
+        return ""
+    # A test's workspace holds copies of the project's own files.
+    twin = Path(os.path.normpath(launch / source.name))
+    if not file.is_relative_to(project) and read_text(twin) == read_text(file) != "":
+        file = twin
+    return os.path.relpath(file, folder) if file.is_relative_to(project) and file.exists() else ""
 
 
 def _committed(values: set[str], workspace: Path) -> set[str]:
@@ -101,5 +119,5 @@ def _reads_of_untouched_files(exchanges: Sequence[Exchange], began: float) -> It
         for call in exchange.answer.calls if exchange.role is Role.TURN and exchange.client.version else ():
             if call.get("name") == "Read":
                 with suppress(OSError, ValueError):
-                    if os.stat(text_at(object_at(call, "input"), "file_path")).st_mtime < began - 0.05:
+                    if os.stat(text_at(object_at(call, "input"), "file_path")).st_mtime < began:
                         yield text_at(call, "id")

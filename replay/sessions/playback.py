@@ -3,7 +3,6 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,15 +45,14 @@ class Playback:
         verbose: bool = False,
         cwd: Path | None = None,
         environ: Mapping[str, str] = os.environ,
-        keep_exchanges: bool = False,
     ) -> None:
-        self._paths, self._log, self._verbose, self._keep = paths, log, verbose, keep_exchanges
-        self._here = Surroundings(command, cwd or Path.cwd(), environ)
+        self._paths, self._log, self._verbose = paths, log, verbose
+        self.here = Surroundings(command, cwd or Path.cwd(), environ)
         self._began = time.time()
         self._unreadable: dict[str, None] = {}
         self._asked = 0
-        self.exchanges: list[Exchange] = []  # the live requests with the answers that they got, if kept
-        rules = find_rules(self._here.cwd, *(path if path.is_dir() else path.parent for path in paths[:1]))
+        self.may_end_early = False  # as when the client gives up at an injected fault
+        rules = find_rules(self.here.cwd, *(path if path.is_dir() else path.parent for path in paths[:1]))
         self._scrubber = Scrubber(rules.scrub, live=True)
         self._scrubber.learn_environment(environ)
         self._shelf = Shelf([entry for path in find_cassettes(paths) if (entry := self._entry(path))])
@@ -67,7 +65,7 @@ class Playback:
         self._player = Player(
             self._shelf,
             Settings(rules, self._scrubber, strict),
-            lambda live: self._here.side(live, self._began, live.started),
+            lambda live: self.here.side(live, self._began, live.started),
             command,
         )
 
@@ -131,10 +129,6 @@ class Playback:
             text = self._scrubber.text(f"a request could not be compared: {cause}.")
             self._player.mismatches[text] = Mismatch(f"✗ {text}")
             response = error_response(500, text)
-        if self._keep and isinstance(response.body, bytes):
-            answer = {"status": response.status, "response_headers": response.headers, "response": response.body}
-            times = {"started": live.started - self._began, "ended": time.time() - self._began}
-            self.exchanges.append(replace(live, **answer, **times))  # type: ignore[arg-type]
         return response
 
     async def _answer(self, live: Exchange, label: str) -> Response:
@@ -152,7 +146,7 @@ class Playback:
             if self._verbose and len(self._player.mismatches) > known:
                 self._log(self._explained(result))
             # With a command, the explanation follows on the same terminal.
-            headline = result.text.partition("\n")[0].rstrip(":") if self._here.command else result.text
+            headline = result.text.partition("\n")[0].rstrip(":") if self.here.command else result.text
             return error_response(500, headline.removeprefix("✗ "))
         await self._holder.hold(result)
         if self._verbose:
@@ -169,12 +163,21 @@ class Playback:
                 await self._holder.next_move(left)
 
     def _explained(self, mismatch: Mismatch) -> str:
-        command = [self._scrubber.text(word) for word in self._here.command]
+        command = [self._scrubber.text(word) for word in self.here.command]
         folder = next((path for path in self._paths if path.is_dir()), self._paths[0])
         return f"{mismatch.text}\n{explain.how_to_record(mismatch, command, str(folder))}"
 
     def mismatches(self) -> list[Mismatch]:
-        return self._player.account() if self._asked else [Mismatch(explain.NO_REQUEST)]
+        if not self._asked and self.may_end_early:
+            return []
+        if not self._asked:
+            return [Mismatch(explain.NO_REQUEST)]
+        return self.refusals if self.may_end_early else self._player.account()
+
+    @property
+    def refusals(self) -> list[Mismatch]:
+        """The mismatches that are known before the run is over."""
+        return list(self._player.mismatches.values())
 
     @property
     def notes(self) -> list[str]:
@@ -194,7 +197,7 @@ class Playback:
         lines = [self._explained(found) if self._asked else found.text for found in mismatches[:_MOST_SHOWN]]
         if len(mismatches) > _MOST_SHOWN:
             lines.append(f"… and {len(mismatches) - _MOST_SHOWN} more mismatches")
-        if self._here.environ.get("GITHUB_ACTIONS") == "true":
+        if self.here.environ.get("GITHUB_ACTIONS") == "true":
             lines += map(explain.annotation, mismatches[:10])
         if mismatches:
             return Outcome(MISMATCH, "\n".join(lines))

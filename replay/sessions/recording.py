@@ -11,7 +11,6 @@ from itertools import count
 from pathlib import Path
 
 from replay.api.history import answer_keys
-from replay.api.jsonio import load_object
 from replay.cassette import SUFFIX, Cassette, Exchange, Header, Source, is_cassette, load_header, save
 from replay.cassette.files import Journal
 from replay.cassette.model import ABANDONED
@@ -23,6 +22,7 @@ from replay.errors import CassetteError, ReplayError
 from replay.secrets import Scrubber
 from replay.sessions import Outcome
 from replay.sessions.assembly import assemble, header_for
+from replay.sessions.collecting import Collector
 from replay.sessions.sanitising import Sanitiser
 from replay.sessions.surroundings import Surroundings
 from replay_proxy.errors import error_response, reason_for
@@ -32,54 +32,12 @@ _NOT_SAVED = 2
 _NOTHING_CAME = 3
 
 
-@dataclass
-class _Watch:
-    """Only collects, so that a stream is never kept waiting."""
-
-    request: Request
-    started: float
-    done: Callable[["_Watch"], object]
-    status: int = 0
-    headers: Mapping[str, str] = field(default_factory=dict)
-    chunks: list[tuple[bytes, float]] = field(default_factory=list)
-    failure: str | None = None
-    ended: float = 0.0
-
-    def head(self, status: int, headers: Mapping[str, str]) -> None:
-        self.status, self.headers = status, headers
-
-    def chunk(self, data: bytes) -> None:
-        self.chunks.append((data, time.monotonic()))
-
-    def end(self, failure: str | None) -> None:
-        self.failure, self.ended = failure, time.monotonic()
-        self.done(self)
-
-    def exchange(self, zero: float) -> Exchange:
-        request, body = self.request, load_object(self.request.body)
-        moments = [0, *(int((moment - self.started) * 1000) for _, moment in self.chunks)]
-        return Exchange(
-            method=request.method,
-            host=request.host,
-            path=request.path,
-            request_headers=request.headers,
-            request=request.body if body is None else body,
-            status=self.status,
-            response_headers=self.headers,
-            response=b"".join(data for data, _ in self.chunks),
-            started=self.started - zero,
-            ended=self.ended - zero,
-            timing=tuple((len(data), moments[i + 1] - moments[i]) for i, (data, _) in enumerate(self.chunks)),
-            failure=self.failure,
-        )
-
-
 @dataclass(eq=False)
 class _Reel:
     """What will become one cassette."""
 
     exchanges: list[Exchange] = field(default_factory=list)
-    sources: dict[Path, list[Source]] = field(default_factory=dict)  # by workspace
+    sources: dict[tuple[object, ...], list[Source]] = field(default_factory=dict)  # by session and command
     path: Path | None = None  # known from the first request that counts
     header: Header = field(default_factory=Header)
     journal: Journal | None = None
@@ -104,8 +62,8 @@ class Recording:
         self._is_folder = target.is_dir() or target.suffix != SUFFIX
         folder = target if self._is_folder else target.parent
         _check_writable(target, folder)
-        self._here = Surroundings(command, cwd or Path.cwd(), environ)
-        self._scrubber = Scrubber(find_rules(self._here.cwd, folder).scrub)
+        self.here = Surroundings(command, cwd or Path.cwd(), environ)
+        self._scrubber = Scrubber(find_rules(self.here.cwd, folder).scrub)
         self._scrubber.learn_environment(environ)
         self._sanitiser = Sanitiser(self._scrubber)
         self._header = Header(created=time.time(), scripted=scripted, hosts=tuple(hosts))
@@ -120,14 +78,14 @@ class Recording:
     def environment(self) -> dict[str, str]:
         return dict(SWITCHES)
 
-    def begin(self, request: Request) -> _Watch | Response | None:
+    def begin(self, request: Request) -> Collector | Response | None:
         if request.host == API_HOST and request.path.startswith(FEATURE_FLAG_PATHS):
             return error_response(404, "feature flags are off, as they will be on replay.")
         if not is_stored(request.host, request.path, request.headers):
             return None
-        return _Watch(request, time.monotonic(), lambda watch: self._worker.submit(self._store, watch))
+        return Collector(request, time.monotonic(), lambda watch: self._worker.submit(self._store, watch))
 
-    def _store(self, watch: _Watch) -> None:
+    def _store(self, watch: Collector) -> None:
         try:
             exchange = self._sanitiser.exchange(watch.exchange(self._zero))
             self._known_secrets = self._scrubber.known if self._known_secrets is None else self._known_secrets
@@ -175,15 +133,15 @@ class Recording:
 
     def _describe(self, reel: _Reel, exchange: Exchange) -> None:
         if reel.path is None or (exchange.role is Role.TURN and not reel.sources):
-            workspace = self._here.workspace(exchange)
+            workspace = self.here.workspace(exchange)
             reel.header = replace(
                 header_for(exchange, self._header),
-                command=tuple(map(self._scrubber.text, self._here.command)),
+                command=tuple(map(self._scrubber.text, self.here.command)),
                 workspace=str(workspace),
-                places=self._here.places(exchange, time.time()),
+                places=self.here.places(exchange, time.time()),
             )
-            if exchange.role is Role.TURN:
-                reel.sources[workspace] = self._here.sources(workspace) if exchange.client.version else []
+        if exchange.role is Role.TURN and (run := (exchange.conversation, *self.here.command)) not in reel.sources:
+            reel.sources[run] = self.here.sources(self.here.workspace(exchange)) if exchange.client.version else []
         if reel.path is None:
             prompt = opening_of(exchange)
             reel.path = self._name_for(prompt) if self._is_folder else self._target
@@ -206,8 +164,8 @@ class Recording:
             reel.exchanges = list(map(Sanitiser(self._scrubber).exchange, reel.exchanges))
         found = [source for sources in reel.sources.values() for source in sources]
         sources = [replace(source, passages=self._scrubber.value(dict(source.passages))) for source in found]
-        header = replace(reel.header, command=tuple(map(self._scrubber.text, self._here.command)))
-        cassette = assemble(header, reel.exchanges, sources, path)
+        header = replace(reel.header, command=tuple(map(self._scrubber.text, reel.header.command)))
+        cassette = assemble(header, reel.exchanges, sources, path, self._scrubber.text)
         if self._slim:
             from replay.claude_code.slim import slimmed
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from replay.api.history import text_of
 from replay.cassette.model import Exchange, Source
+from replay.claude_code.flags import flags_in, words_of
 from replay.claude_code.reading import workspace_of
 from replay.engine.parts import Side
 from replay.engine.times import days_of
@@ -45,6 +46,8 @@ class Surroundings:
             "home": [home],
             "tmp": [self.environ.get("TMPDIR") or "/tmp"],
         }
+        plugins = [value for flag, value in flags_in(words_of(self.command)) if flag == "--plugin-dir"]
+        folders |= {f"plugin {number}": [os.path.abspath(self.cwd / path)] for number, path in enumerate(plugins, 1)}
         # The client may be in another time zone than the proxy.
         context = "\n".join(map(text_of, opening.messages[:2])) if opening.client.version else ""
         days = dict.fromkeys([*re.findall(r"oday's date is (\d{4}-\d\d-\d\d)", context), *days_of(now)])

@@ -1,10 +1,11 @@
 """Telling the kinds of source apart."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from replay.cassette import is_cassette, load
+from replay.cassette import find_cassettes, is_cassette, load
 from replay.documents.records import Document, parse_document
 from replay.documents.text import decoded, read_bytes
 from replay.documents.tree import DocumentError
@@ -44,6 +45,17 @@ def load_trajectory(path: str | os.PathLike[str]) -> Trajectory:
     if document.cut_line:
         builder.warnings.append(f"{path}:{document.cut_line}: the last line is cut short, and was left out.")
     return builder.build()
+
+
+def runs_in(paths: Sequence[Path]) -> list[Path]:
+    """The files named, and in each folder its cassettes, or failing those its JSON and JSONL files."""
+    found: list[Path] = []
+    for path in paths:
+        inside = find_cassettes([path]) or sorted([*path.rglob("*.json"), *path.rglob("*.jsonl")])
+        if not inside:
+            raise DocumentError(str(path), "it holds no cassette or other run. Check the path.")
+        found += inside
+    return found
 
 
 def is_a_run(data: object) -> bool:

@@ -88,7 +88,7 @@ def verdict_data(verdict: Verdict) -> Json:
         "mode": None if calls is None else calls.mode.value,
         "precision": None if calls is None else calls.precision,
         "recall": None if calls is None else calls.recall,
-        "rows": [] if calls is None else [_row_data(row) for row in calls.rows],
+        "rows": [] if calls is None else [row_data(row) for row in calls.rows],
         "rules": [
             {"rule": str(one.rule), "passed": bool(one), "problems": list(one.problems)} for one in verdict.rules
         ],
@@ -96,7 +96,7 @@ def verdict_data(verdict: Verdict) -> Json:
     }
 
 
-def _row_data(row: Row) -> Json:
+def row_data(row: Row) -> Json:
     return {
         "kind": row.kind.value,
         "ok": row.ok,

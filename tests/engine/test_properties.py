@@ -42,7 +42,8 @@ def cli_request(texts, version):
     context = (
         f"SessionStart hook additional context: {texts['hook']}\n\n# Environment\nVersion {version}\n\n"
         f"# Output Style: Mine\n{texts['style']}\n\n"
-        f"The following skills are available for use with the Skill tool:\n\n- mine: {texts['skill']}\n- init: v{version}\n\n"
+        f"The following skills are available for use with the Skill tool:\n\n"
+        f"- mine: {texts['skill']}\n- init: v{version}\n\n"
         f"Available agent types for the Agent tool:\n- Explore: v{version}\n- scout: {texts['agent']} (Tools: Read)"
     )
     system = f"You are an interactive agent {version}\n\n# Context management\nv{version}\n\n{texts['appended']}"

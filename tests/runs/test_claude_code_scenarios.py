@@ -22,7 +22,8 @@ ANSWERS = {
 for line in sys.stdin:
     asked = json.loads(line)
     if "id" in asked:
-        result = {"result": ANSWERS[asked["method"]]} if asked["method"] in ANSWERS else {"error": {"code": -32601, "message": ""}}
+        known = ANSWERS.get(asked["method"])
+        result = {"result": known} if known else {"error": {"code": -32601, "message": ""}}
         print(json.dumps({"jsonrpc": "2.0", "id": asked["id"], **result}), flush=True)
 """
 
@@ -129,7 +130,8 @@ SCENARIOS = {
         ["Released."],
         [("with care", "with haste", "ship.md"), ("v1.2", "v1.3", "prompt")],
         {
-            ".claude/commands/ship.md": "---\nallowed-tools: Bash\n---\nShip $ARGUMENTS from !`pwd`.\nDo it with care today."
+            ".claude/commands/ship.md": "---\nallowed-tools: Bash\n---\n"
+            "Ship $ARGUMENTS from !`pwd`.\nDo it with care today."
         },
         prompt="/ship v1.2",
     ),

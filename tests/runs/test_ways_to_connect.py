@@ -161,7 +161,8 @@ def test_the_agent_sdks_system_prompt_is_the_users(laptop, runner, tmp_path):
 import anyio, sys
 from claude_agent_sdk import ClaudeAgentOptions, query
 async def main():
-    async for message in query(prompt="Hi", options=ClaudeAgentOptions(system_prompt=sys.argv[1], cli_path=sys.argv[2])):
+    options = ClaudeAgentOptions(system_prompt=sys.argv[1], cli_path=sys.argv[2])
+    async for message in query(prompt="Hi", options=options):
         pass
 anyio.run(main)
 """

@@ -82,6 +82,8 @@ def test_one_run_gives_the_same_calls_from_every_record_of_it(tmp_path):
     ]
     assert (run.calls[3].parent, run.calls[7].parent) == (run.calls[2].id, run.calls[6].id)
     run.assert_called(call("Read", file_path="a.txt"))
+    replay("export", tmp_path / "run.cassette", "--output", tmp_path / "export.jsonl")
+    replay("diff", tmp_path / "run.cassette", tmp_path / "export.jsonl")
     for path in (
         tmp_path / "stream.jsonl",
         tmp_path / "verbose.json",

@@ -1,0 +1,1 @@
+// TODO: handle an empty cart

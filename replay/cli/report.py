@@ -1,0 +1,45 @@
+"""`replay report`"""
+
+from pathlib import Path
+
+import click
+
+from replay.cli import Command
+from replay.errors import ReplayError
+
+
+@click.command("report", cls=Command, example="replay report cassettes/ --output report.html")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH...")
+@click.option("--output", "-o", required=True, type=click.Path(path_type=Path), metavar="FILE.html")
+@click.option("--expect", type=click.Path(path_type=Path), metavar="FILE", help="Match each run against this.")
+@click.option("--spec", type=click.Path(path_type=Path), metavar="SPEC", help="Review the runs against this.")
+def command(paths: tuple[Path, ...], output: Path, expect: Path | None, spec: Path | None) -> None:
+    """Write runs to one HTML page that needs no network. PATH is any run that `replay show` reads, or a folder."""
+    from replay.cassette import SUFFIX, load_header
+    from replay.cli.runs import read_run
+    from replay.config import find_rules
+    from replay.files import write_file
+    from replay.sources.expectations import load_expectation
+    from replay.sources.load import runs_in
+    from replay.verifying import problems_of
+    from replay.views.report import entry_data, report_page
+    from replay.views.tree import origin_of
+    from replay_matchers.text import count
+
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise ReplayError(f"{output} does not end in .html. Give --output another name.")
+    expectation, rules = load_expectation(expect, {}) if expect else None, find_rules(Path.cwd())
+    entries = []
+    for path in runs_in(paths):
+        run, is_cassette = read_run(path), path.suffix == SUFFIX
+        verdict = expectation.check(run) if expectation else None
+        failures = [
+            *(problems_of(path, rules) if is_cassette else ()),
+            *([] if verdict is None or verdict else [str(verdict)]),
+        ]
+        origin = origin_of(load_header(path)) if is_cassette else ""
+        match = None if verdict is None else verdict.calls
+        entries.append(entry_data(str(path), [run], origin=origin, failure="\n".join(failures), match=match))
+    review = ""
+    write_file(output, report_page(entries, review).encode())
+    click.echo(f"✓ wrote {count(len(entries), 'run')} to {output}")

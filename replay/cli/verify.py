@@ -1,0 +1,33 @@
+"""`replay verify`"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from replay.cli import CHECK_FAILED, Command
+
+_MANY = 50
+
+
+@click.command("verify", cls=Command, example="replay verify cassettes/")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="CASSETTE|FOLDER...")
+def command(paths: tuple[Path, ...]) -> None:
+    """Check, without running anything, that cassettes are whole, hold no secret, and match their instruction files."""
+    from replay.cli.runs import cassettes_in
+    from replay.config import find_rules
+    from replay.verifying import problems_of
+    from replay_matchers.text import count
+
+    found, rules = cassettes_in(paths), find_rules(Path.cwd())
+    hidden = len(found) < _MANY or not sys.stderr.isatty()
+    with click.progressbar(found, label="Verifying", file=sys.stderr, hidden=hidden, show_pos=True) as progress:
+        problems = {path: list(problems_of(path, rules)) for path in progress}
+    failed = [text for texts in problems.values() if (text := "\n".join(texts))]
+    verdict = (
+        f"{len(failed)} of {count(len(found), 'cassette')} failed"
+        if failed
+        else f"✓ {count(len(found), 'cassette')} verified"
+    )
+    click.echo("\n".join([*failed, verdict]))
+    sys.exit(CHECK_FAILED if failed else 0)
