@@ -7,6 +7,7 @@ Each name is imported on first use, because the hook and the pytest plugin load 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from replay.errors import ReplayError
+    from replay.reviewing import review
     from replay.sources.load import load_trajectory
     from replay.testing.claude import Claude, Run
     from replay.testing.proxy import ClaudeProxy
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from replay_matchers.expected import ExpectedCall, call
     from replay_matchers.patterns import Pattern, anything, contains, glob, one_of, regex, timestamp, uuid
     from replay_matchers.results import MatchResult
+    from replay_matchers.reviewer.scoring import Review
     from replay_matchers.tool_choice import Finding
     from replay_matchers.trajectory import Trajectory
 
@@ -29,6 +31,7 @@ __all__ = [
     "MatchResult",
     "Pattern",
     "ReplayError",
+    "Review",
     "Run",
     "Status",
     "ToolCall",
@@ -42,12 +45,15 @@ __all__ = [
     "load_trajectory",
     "one_of",
     "regex",
+    "review",
     "timestamp",
     "uuid",
 ]
 
 _HOMES = {
     "replay.errors": ("ReplayError",),
+    "replay.reviewing": ("review",),
+    "replay_matchers.reviewer.scoring": ("Review",),
     "replay.sources.load": ("load_trajectory",),
     "replay.testing.claude": ("Claude", "Run"),
     "replay.testing.proxy": ("ClaudeProxy",),

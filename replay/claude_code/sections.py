@@ -12,6 +12,7 @@ NOTIFICATION = "notification "
 INSTRUCTIONS = "instructions"
 TOOL_NAME = "offered "
 
+_WORDING = 12_000
 _ENTRY = re.compile(r"^- ([^\s:]+(?::[^\s:]+)*)(?::(?= |$)|$)", re.MULTILINE)
 _LINE_NUMBER = re.compile(r"^ {0,8}\d{1,9}(?:\t|→|$)", re.MULTILINE)
 
@@ -29,6 +30,8 @@ def cli_part(text: str, label: str = "reminders", *, key: str = "") -> Part:
 
 
 def invented_in(text: str, scope: str = "") -> Iterator[Part]:
+    if len(text) > 2 * _WORDING:  # the middle of so long a text is not the CLI's
+        text = f"{text[:_WORDING]}\n{text[-_WORDING:]}"
     for owner, table in ((Owner.VALUE, markers.INVENTED_VALUES), (Owner.PATH, markers.INVENTED_PATHS)):
         for name, literal, pattern in table:
             if literal in text:
@@ -115,7 +118,7 @@ def _listing(text: str, kind: str) -> Iterator[Part]:
 
 def _notification(text: str) -> Iterator[Part]:
     """A subagent's words are replayed, and so need no check. How a task ended does."""
-    fields = dict(re.findall(r"<(task-id|tool-use-id|status|summary)>([^\n]{0,4096}?)</\1>", text)[::-1])
+    fields = dict(re.findall(r"<(task-id|tool-use-id|status|summary)>([^\n]{0,4096}?)</\1>", text[:_WORDING])[::-1])
     call = fields.get("tool-use-id", "")
     ending = " ".join([fields.get("status", ""), *re.findall(r"exit code \d+", fields.get("summary", ""))])
     label = "the end of a background task"

@@ -15,6 +15,7 @@ from replay.errors import ReplayError
 @click.option("--spec", type=click.Path(path_type=Path), metavar="SPEC", help="Review the runs against this.")
 def command(paths: tuple[Path, ...], output: Path, expect: Path | None, spec: Path | None) -> None:
     """Write runs to one HTML page that needs no network. PATH is any run that `replay show` reads, or a folder."""
+    from replay import reviewing
     from replay.cassette import SUFFIX, load_header
     from replay.cli.runs import read_run
     from replay.config import find_rules
@@ -40,6 +41,6 @@ def command(paths: tuple[Path, ...], output: Path, expect: Path | None, spec: Pa
         origin = origin_of(load_header(path)) if is_cassette else ""
         match = None if verdict is None else verdict.calls
         entries.append(entry_data(str(path), [run], origin=origin, failure="\n".join(failures), match=match))
-    review = ""
+    review = str(reviewing.review(spec, *paths)) if spec else ""
     write_file(output, report_page(entries, review).encode())
     click.echo(f"✓ wrote {count(len(entries), 'run')} to {output}")

@@ -118,7 +118,9 @@ class Playback:
             response = await self._answer(live, request.label)
         except CassetteError as error:
             self._unreadable[str(error)] = None
-            self._log(f"replay: {error}")
+            self._player.mismatches[str(error)] = Mismatch("✗ a request could not be answered without that cassette")
+            if self._verbose:
+                self._log(f"replay: {error}")
             response = error_response(500, str(error))
         except Exception as error:  # a request that could not be checked must not count as a pass
             cause = (

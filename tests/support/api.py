@@ -3,7 +3,9 @@
 import asyncio
 import json
 import time
+from contextlib import closing
 from dataclasses import replace
+from http.client import HTTPConnection
 
 from replay.api.answer import read_answer
 from replay.api.stream import events_for, frame
@@ -50,6 +52,14 @@ def request(*messages, session=None, headers=None, **fields):
     body = {"model": "m", "max_tokens": 9, "stream": True, "messages": said, **fields}
     sent = (CLI | {"x-claude-code-session-id": f"session-{session}"} if session else {}) | (headers or {})
     return Request("POST", "api.anthropic.com", "/v1/messages", sent, json.dumps(body).encode())
+
+
+def post(port, asked, timeout=90):
+    """The status and body that a proxy on this port gives."""
+    with closing(HTTPConnection("127.0.0.1", port, timeout=timeout)) as connection:
+        connection.request("POST", asked.path, asked.body, asked.headers)
+        response = connection.getresponse()
+        return response.status, response.read()
 
 
 def feed(recording, asked, answer, status=200, failure=None):

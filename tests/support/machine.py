@@ -107,10 +107,10 @@ class Machine:
         return self.replay("serve", path, "--port", "0", *flags, "--", *command, **options)
 
     @contextmanager
-    def start(self, *words, env=None):
+    def start(self, *words, env=None, program=(REPLAY,)):
         """`replay record` or `replay serve` without a command, once it listens."""
         log = self.root / f"proxy-{time.time_ns()}.log"
-        with log.open("w") as file, self.spawn(REPLAY, *words, "--port", "0", env=env, stderr=file) as process:
+        with log.open("w") as file, self.spawn(*program, *words, "--port", "0", env=env, stderr=file) as process:
             yield Running(process, log, self)
 
 

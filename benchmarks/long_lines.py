@@ -1,0 +1,51 @@
+"""Runs every built-in pattern over awkward lines: `python benchmarks/long_lines.py [CHARACTERS]`."""
+
+import sys
+import time
+
+from replay.claude_code.sections import invented_in, sections_of
+from replay.claude_code.tool_results import result_parts
+from replay.engine.likeness import masked
+from replay.engine.noise import without_noise
+from replay.secrets import Scrubber
+
+SEEDS = (
+    *("a", "1", " ", "=", "-", "/", "1 ", "1.", "/a", "<", "[", "(", ";", "\t", "\r", "ms ", "rw", "%] ", "== "),
+    *("sk-", "eyJ", "Bearer ", "://a:", "Cookie: a=", "-----BEGIN PRIVATE KEY-----", "session_token=", "[[secret-1"),
+    *(
+        "Dec 1 ",
+        "12:34:",
+        "2026-01-",
+        "/tmp/",
+        "-packages/",
+        "(HEAD",
+        "\x1b[",
+        "</system-reminder>",
+        "<system-reminder>",
+    ),
+    *("written to: /.output", " at /plans/", "worktree at /", "Working directory: /", "`/memory/`/", "<status>"),
+)
+STEPS = {
+    "secrets": lambda line: Scrubber().text(line),
+    "noise": without_noise,
+    "values": lambda line: masked(line, {"/tmp": frozenset({"tmp"})}),
+    "invented values": lambda line: list(invented_in(line)),
+    "sections": lambda line: sections_of(f"<task-notification>{line}"),
+    "results": lambda line: list(result_parts({"content": line}, {"name": "Bash", "input": {"command": line}})),
+}
+
+
+def slowest(step, size):
+    times = {}
+    for seed in SEEDS:
+        line, started = seed * (size // len(seed)), time.perf_counter()
+        step(line)
+        times[seed] = time.perf_counter() - started
+    return max(times.items(), key=lambda item: item[1])
+
+
+if __name__ == "__main__":
+    size = int(sys.argv[1]) if sys.argv[1:] else 10_000_000
+    for name, step in STEPS.items():
+        (_, tenth), (seed, whole) = slowest(step, size // 10), slowest(step, size)
+        print(f"{name}: {tenth:.2f} s at {size // 10:,} characters, {whole:.2f} s at {size:,} ({seed!r})", flush=True)

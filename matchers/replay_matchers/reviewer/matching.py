@@ -1,0 +1,214 @@
+"""Pairs the elements of a spec with the tests that cover them."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from replay_matchers.reviewer.code.model import Case, ReadFile, Weakness
+from replay_matchers.reviewer.fitting import Claim, Fit, input_fit, outcome_fit
+from replay_matchers.reviewer.observations import Observation, observations_in
+from replay_matchers.reviewer.phrases import phrase_of
+from replay_matchers.reviewer.quality import weakness_of
+from replay_matchers.reviewer.scoring import Evidence, Item, Place
+from replay_matchers.reviewer.spec.model import TYPE_KINDS, Behavior, Clause, Export, Spec
+from replay_matchers.reviewer.suggestions import for_behavior, for_clause, for_export, for_own_test, for_weakness
+from replay_matchers.reviewer.words import name_key, words_in
+
+Element = Behavior | Clause
+_VACUOUS = (Weakness.NO_ASSERTION, Weakness.ALWAYS_PASSES)
+
+
+class _Match(NamedTuple):
+    fit: Fit
+    case: Case
+    line: int
+
+
+def export_test(spec: Spec) -> Callable[[str], bool]:
+    keys = {name_key(export.name) for export in spec.exports if export.kind not in TYPE_KINDS}
+    keys |= {name_key(clause.function) for clause in spec.clauses if clause.function}
+    types = {name_key(export.name) for export in spec.exports if export.kind == "type"}
+    if not keys:  # then any call may be the code under test
+        return lambda name: name not in ("expect", "len", "isinstance", "str", "Is", "As", "Ok", "Err", "Some")
+    return lambda name: name_key(name) in keys or (name[:1].isupper() and name_key(name) in types)
+
+
+def evidence_in_tests(spec: Spec, files: Sequence[ReadFile]) -> Evidence:
+    cases = [case for file in files for case in file.cases]
+    is_export = export_test(spec)
+    seen = {id(case): observations_in(case, is_export) for case in cases}
+    behaviors = _match(spec, spec.behaviors, cases, seen)
+    clauses = _match(spec, spec.clauses, cases, seen)
+    tests: dict[tuple[str, int], list[Case]] = {}
+    for case in cases:
+        tests.setdefault((case.file, case.line), []).append(case)
+    elements: list[Element] = [*spec.behaviors, *spec.clauses]
+    known = {name_key(export.name) for export in spec.exports}
+    stray = {
+        f"{case.file}:{case.line}: `covers: {marker}` names nothing in the spec"
+        for case in cases
+        for marker in case.markers
+        if name_key(marker) not in known and not any(_is_named(one, marker) for one in elements)
+    }
+    return Evidence(
+        behaviors=[_item(one, behaviors[one], for_behavior(one)) for one in spec.behaviors],
+        exports=[_export_item(export, spec, cases, seen) for export in spec.exports],
+        contracts=[_item(one, clauses[one], for_clause(one)) for one in spec.clauses],
+        quality=[_quality_item(rows) for rows in tests.values()],
+        edges=[_edge_item(one, behaviors) for one in spec.behaviors if one.category != "success"],
+        notes=sorted(stray),
+    )
+
+
+def _claim(spec: Spec, element: Element) -> Claim:
+    common = words_in(spec.name).union(*(words_in(one.name) for one in spec.exports if one.kind == "function"))
+    if isinstance(element, Clause):
+        given, outcome = "", element.text
+        if element.kind == "preconditions":
+            given, outcome = element.text, ""
+        elif element.kind == "throws":
+            outcome, _, given = [*re.split(r"\b(if|when|on|for|unless)\b", element.text, maxsplit=1), "", ""][:3]
+        failing = element.kind in ("preconditions", "throws")
+        violates = element.kind == "preconditions"
+        return Claim(phrase_of(given), phrase_of(outcome), failing, name_key(element.function), violates, common)
+    names = re.findall(r"[\w.-]+", element.given)
+    functions = [one.name for one in spec.exports if one.kind == "function"]
+    # A function's name can be an ordinary word, which then counts only at the start.
+    named = (name for at, name in enumerate(names) if (at == 0 or not name.isalpha() or not name.islower()))
+    function = next((name_key(name) for name in named if name_key(name) in map(name_key, functions)), "")
+    said = phrase_of(element.outcome or element.given)
+    failing = said.is_failure or (element.category == "error" and not said.values and "empti" not in said.words)
+    return Claim(phrase_of(element.given), said, failing, function, common=common)
+
+
+def _match(
+    spec: Spec, elements: Sequence[Element], cases: Sequence[Case], seen: dict[int, list[Observation]]
+) -> dict[Element, list[_Match]]:
+    claims = {element: _claim(spec, element) for element in elements}
+    matches: dict[Element, list[_Match]] = {element: [] for element in elements}
+    for case in cases:
+        weakness = weakness_of([case])
+        for element, claim in claims.items():
+            if weakness not in _VACUOUS and any(_is_named(element, marker) for marker in case.markers):
+                fit = Fit.MAYBE if _contradicts(claim, seen[id(case)]) else Fit.YES
+                matches[element].append(_Match(fit, case, case.line))
+        for one in seen[id(case)]:
+            for element, fit in _fits(claims, one, is_weak_test=weakness is not None):
+                matches[element].append(_Match(fit, case, one.check.line or case.line))
+    return matches
+
+
+def _fits(claims: dict[Element, Claim], seen: Observation, *, is_weak_test: bool) -> Iterator[tuple[Element, Fit]]:
+    outcomes = {element: fit for element, claim in claims.items() if (fit := outcome_fit(claim, seen))}
+    inputs = {element: input_fit(claim, seen) for element, claim in claims.items()}
+    for element, outcome in outcomes.items():
+        claim, (given, share) = claims[element], inputs[element]
+        if given is Fit.NO:
+            continue
+        rivals = [other for other in claims if other is not element and _compete(element, other, claims)]
+        is_beaten = any(inputs[other][1] > share and outcomes.get(other, Fit.NO) >= outcome for other in rivals)
+        is_elsewhere = any(inputs[other][0] is Fit.YES and inputs[other][1] > share for other in rivals)
+        is_distinct = bool(claim.outcome.error_types or _telling_values(claim)) and not any(
+            outcomes.get(other) is Fit.YES and inputs[other][0] and inputs[other][1] >= share for other in rivals
+        )
+        said = claim.outcome.words - claim.common
+        is_named = bool(said) and 2 * len(said & seen.description) >= len(said)
+        if is_beaten:
+            continue
+        if outcome is Fit.YES and (
+            given is Fit.YES or (is_distinct and (isinstance(element, Clause) or not is_elsewhere))
+        ):
+            yield element, Fit.YES
+        elif outcome is Fit.MAYBE and given is Fit.YES and not is_elsewhere:
+            # A weak test counts here, since TEST-QUALITY objects to it. One weak assertion among strong ones does not.
+            is_sure = (is_weak_test and (share or is_named)) if seen.check.weakness else is_named
+            yield element, Fit.YES if is_sure else Fit.MAYBE
+        elif outcome is Fit.YES or share:
+            yield element, Fit.MAYBE
+
+
+def _telling_values(claim: Claim) -> bool:
+    return any(isinstance(value, str) and len(value) > 3 for value in claim.outcome.values) and claim.expects_failure
+
+
+def _compete(one: Element, other: Element, claims: dict[Element, Claim]) -> bool:
+    """One test can show a precondition and the error that breaking it throws."""
+    if isinstance(one, Clause) and isinstance(other, Clause):
+        return (one.kind, claims[one].function) == (other.kind, claims[other].function) and one.kind == "throws"
+    return True
+
+
+def _contradicts(claim: Claim, seen: Sequence[Observation]) -> bool:
+    checkable = claim.outcome.error_types or claim.outcome.values
+    return bool(checkable and seen) and not any(outcome_fit(claim, one) for one in seen)
+
+
+def _is_named(element: Element, marker: str) -> bool:
+    def plain(text: str) -> str:
+        return re.sub(r"[\W_]+", " ", text).strip().lower()
+
+    if isinstance(element, Behavior):
+        names = [element.id, element.given, str(element)]
+    else:
+        names = [element.text, str(element), *(f"{element.function} {element.kind[:end]}" for end in (None, -1))]
+    return not {plain(name) for name in names if plain(name)}.isdisjoint(
+        map(plain, [marker, *re.split("[,;]", marker)])
+    )
+
+
+def _item(element: Element, matches: Sequence[_Match], suggestion: str) -> Item:
+    best = max(matches, key=lambda match: match.fit, default=None)
+    if best is None:
+        return Item(str(element), False, issue="no test covers it", suggestion=suggestion)
+    place = Place(best.case.file, best.line, best.case.title)
+    if best.fit is Fit.YES:
+        return Item(str(element), True, place)
+    name = element.given if isinstance(element, Behavior) else element.text
+    issue = f'"{best.case.title}" may cover it, but its input or assertion does not show that'
+    return Item(str(element), False, place, True, issue, f"{suggestion} If that test does, mark it `covers: {name}`.")
+
+
+def _edge_item(behavior: Behavior, matches: dict[Element, list[_Match]]) -> Item:
+    sure = [match for match in matches[behavior] if match.fit is Fit.YES]
+    for match in sure:
+        title = words_in(match.case.title)
+        others = [
+            other
+            for other, theirs in matches.items()
+            if other is not behavior and any(one.case is match.case and one.fit is Fit.YES for one in theirs)
+        ]
+        if all(len(words_in(str(other)) & title) < len(words_in(str(behavior)) & title) for other in others):
+            return Item(str(behavior), True, Place(match.case.file, match.line, match.case.title))
+    issue = f'it shares the test "{sure[0].case.title}" with other behaviors' if sure else "it has no test of its own"
+    return Item(str(behavior), False, issue=issue, suggestion=for_own_test(behavior))
+
+
+def _export_item(export: Export, spec: Spec, cases: Sequence[Case], seen: dict[int, list[Observation]]) -> Item:
+    key = name_key(export.name)
+    for case in cases:
+        lines = [call.line for call in case.calls if name_key(call.parts[0].text) == key]
+        if export.kind != "function":
+            # `claims` the variable is not `Claims` the type.
+            lines += [line for name, line in case.names.items() if name_key(name) == key and name[0] == export.name[0]]
+            lines += [one.check.line for one in seen[id(case)] if _reads_fields_of(export, spec, one)]
+        if lines:
+            return Item(export.name, True, Place(case.file, lines[0] or case.line, case.title))
+    verb = "uses" if export.kind in TYPE_KINDS else "calls"
+    return Item(export.name, False, issue=f"no test {verb} it", suggestion=for_export(export))
+
+
+def _reads_fields_of(export: Export, spec: Spec, seen: Observation) -> bool:
+    """Where types are inferred, a test uses one by checking the fields of what a function returns."""
+    fields = {name_key(name) for name in re.findall(r"[{,;]\s*(?:pub )?(\w+)", export.signature)}
+    makers = {
+        name_key(one.name) for one in spec.exports if re.search(rf"\).*\b{re.escape(export.name)}\b", one.signature)
+    }
+    return export.kind == "type" and bool(fields & seen.expected.names and makers & seen.called)
+
+
+def _quality_item(rows: Sequence[Case]) -> Item:
+    case, weakness = rows[0], weakness_of(rows)
+    place = Place(case.file, case.line, case.title)
+    if weakness is None:
+        return Item(case.title, True, place)
+    return Item(case.title, False, place, issue=f"the test {weakness}", suggestion=for_weakness(weakness))
