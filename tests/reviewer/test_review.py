@@ -96,7 +96,7 @@ GO = 'package p\nfunc TestA(t *testing.T) {{\n{}\n_, err := Parse("")\nif {} {{ 
 LANGUAGES = {
     "a.test.ts": (
         "const refuses = (text, type) => expect(() => parse(text)).toThrow(type);\n"
-"it('a', () => { refuses('', ErrEmpty) })",
+        "it('a', () => { refuses('', ErrEmpty) })",
         "it.skip('a', () => { expect(() => parse('')).toThrow(ErrEmpty) })\n// it('empty text throws ErrEmpty')",
         "it('empty text throws ErrEmpty', () => { expect(parse('1')).toBe(1) })",
         "it('a', () => { expect(() => parse('')).toThrow() })",

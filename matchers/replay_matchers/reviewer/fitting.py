@@ -4,17 +4,27 @@ import re
 from dataclasses import dataclass
 from enum import IntEnum
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 from replay_matchers.reviewer.code.model import Weakness
 from replay_matchers.reviewer.code.terms import Scalar
 from replay_matchers.reviewer.observations import Facts, Observation
 from replay_matchers.reviewer.phrases import Phrase
+from replay_matchers.reviewer.traits import COUNTS, NOT_SEEN_BEFORE, SEEN_BEFORE, counts_in, number_in
 from replay_matchers.reviewer.words import name_key, words_in
 
 _VISIBLE = words_in("empty negative zero")  # a value shows these, so a title cannot overrule it
-_GENERAL = words_in("valid string number list normal plain simple typical ordinary containing using like such e g")
+_GENERAL = words_in("valid string number list normal plain simple typical ordinary containing using like such")
 _KINDS = words_in("string number list boolean")
+_COMMONPLACE = _KINDS | words_in("positive lowercase space single")  # true of most values
 _FAILING = words_in("error throw raise fail reject panic exception exit status code message print stderr")
+_ECHOING = words_in("unchanged original default same kept stored preserved overwrites back untouched neither fallback")
+_POSITIONS = words_in("leading trailing prefix suffix starting ending beginning line name path character")
+_DIFFERING = words_in("distinct unique different differ")
+_OPPOSITES = (
+    (words_in(SEEN_BEFORE) - words_in("same duplicate"), words_in(NOT_SEEN_BEFORE)),
+    (words_in("over"), words_in("under within")),
+)
 
 
 class Fit(IntEnum):
@@ -32,7 +42,14 @@ class Claim:
     expects_failure: bool
     function: str = ""  # the key of the export that it is about
     violates: bool = False  # `given` is a precondition, which a test must break
-    common: frozenset[str] = frozenset()  # words that say nothing here, such as the names of exports
+    common: frozenset[str] = frozenset()  # words that say nothing here, such as the module's name
+    verbs: frozenset[str] = frozenset()  # the words of `given` that name a function or method
+
+
+class InputFit(NamedTuple):
+    fit: Fit
+    share: float = 0  # how much of the description the test bears out, to choose between like elements
+    is_shown: bool = False  # by the values themselves, and not merely by names
 
 
 def holds(facts: Facts, wanted: Scalar) -> bool:
@@ -45,7 +62,7 @@ def _is_value(value: Scalar, wanted: Scalar) -> bool:
     if isinstance(wanted, str):
         return value == wanted or (not isinstance(value, str | bool) and str(value) == wanted)
     if isinstance(value, str):
-        return bool(re.fullmatch(r"-?\d{1,18}(?:\.\d{1,18})?", value)) and float(value) == wanted
+        return number_in(value) == wanted
     return not isinstance(value, bool) and value == wanted
 
 
@@ -55,7 +72,7 @@ def _mentions(facts: Facts, wanted: Scalar) -> bool:
         return holds(facts, wanted)
     texts = (value for value in facts.values if isinstance(value, str) and len(value.strip("*/^$")) > 2)
     return any(
-        ("*" in text and (fnmatchcase(wanted, text) or wanted in text)) or (" " in wanted and wanted in text)
+        ("*" in text and (fnmatchcase(wanted, text) or wanted in text)) or (not wanted.isalnum() and wanted in text)
         for text in texts
     )
 
@@ -74,16 +91,26 @@ def outcome_fit(claim: Claim, seen: Observation) -> Fit:
             Fit.YES if not (outcome.values or outcome.words - _FAILING - words_in("succeed success ok")) else Fit.MAYBE
         )
     if outcome.values:
-        siblings = [_mentions(expected, value) for value in outcome.values]
-        return Fit.NO if check.negated or not any(siblings) else Fit.YES
+        return Fit.YES if _shows_values(outcome, seen) else Fit.NO
     if outcome.in_bounds and expected.sizes:
         return Fit.YES if any(map(outcome.in_bounds, expected.sizes)) else Fit.NO
     wanted = outcome.words - claim.common
     if visible := wanted & _VISIBLE:
-        return Fit.YES if visible <= expected.traits | expected.words and not check.negated else Fit.NO
-    if wanted & (expected.words | (expected.traits & _KINDS if wanted - _KINDS - _GENERAL else expected.traits)):
+        return Fit.YES if visible <= expected.traits | expected.words else Fit.MAYBE if not expected.values else Fit.NO
+    shown = (
+        expected.words | (expected.traits - _COMMONPLACE) | (expected.traits if wanted <= _KINDS | _GENERAL else set())
+    )
+    if {word.lstrip("!") for word in wanted} & shown:
+        return Fit.YES
+    if (wanted & _ECHOING and seen.echoes_an_input) or (wanted & _DIFFERING and check.negated):
         return Fit.YES
     return Fit.MAYBE
+
+
+def _shows_values(outcome: Phrase, seen: Observation) -> bool:
+    """This assertion has one of the values, and the test's others on the same call have the rest."""
+    here = any(_mentions(seen.expected, value) for value in outcome.values) and not seen.check.negated
+    return here and all(any(_mentions(one.expected, value) for one in seen.companions) for value in outcome.values)
 
 
 def _failure_fit(claim: Claim, seen: Observation) -> Fit:
@@ -93,7 +120,7 @@ def _failure_fit(claim: Claim, seen: Observation) -> Fit:
             return Fit.NO if check.negated else Fit.YES
         return Fit.MAYBE if check.weakness is Weakness.ANY_ERROR else Fit.NO
     if outcome.values:
-        if any(_mentions(expected, value) for value in outcome.values) and not check.negated:
+        if _shows_values(outcome, seen):
             return Fit.YES
         texts = [value for value in (*expected.values, *outcome.values) if isinstance(value, str)]
         if check.expects_error and len(texts) == 2 and min(texts, key=len).strip("/^$") in max(texts, key=len):
@@ -103,63 +130,97 @@ def _failure_fit(claim: Claim, seen: Observation) -> Fit:
     return Fit.YES if check.expects_error or refuses else Fit.NO
 
 
-def input_fit(claim: Claim, seen: Observation) -> tuple[Fit, float]:
-    """Also how much of the input's description the test bears out, to choose between like elements."""
-    if claim.function and claim.function not in seen.called:
-        return Fit.NO, 0
+def input_fit(claim: Claim, seen: Observation) -> InputFit:
+    if (claim.function and claim.function not in seen.called) or (claim.verbs and not claim.verbs & seen.verbs):
+        return InputFit(Fit.NO)
+    if (
+        claim.function
+        and claim.expects_failure
+        and claim.function not in (name_key(one.parts[0].text) for one in seen.subjects)
+    ):
+        return InputFit(Fit.NO)
     if claim.violates:
         return _violation_fit(claim, seen)
     given, arguments, scene = claim.given, seen.arguments, seen.scene
     if given.values:
         if all(holds(scene, value) or _within(scene, value) for value in given.values):
-            return Fit.YES, 2
+            # One character turns up in many a text, so the rest of the description must fit too.
+            is_slight = any(
+                isinstance(value, str) and len(value) == 1 and not holds(scene, value) for value in given.values
+            )
+            rest = given.words - claim.common - _GENERAL - _POSITIONS
+            if not is_slight or not rest or rest & (scene.words | seen.description):
+                return InputFit(Fit.YES, 2 + any(holds(arguments, value) for value in given.values), True)
+            return InputFit(Fit.MAYBE)
         if not re.search(r"(?i)\be\.g\.|such as|\blike\b", given.text):
-            return (Fit.MAYBE, 0) if arguments.is_opaque and not arguments.values else (Fit.NO, 0)
+            return InputFit(Fit.MAYBE if arguments.is_opaque and not arguments.values else Fit.NO)
     if given.in_bounds:
         if any(map(given.in_bounds, arguments.sizes)):
-            return Fit.YES, 1.5
+            return InputFit(Fit.YES, 1.5, True)
         if not arguments.is_opaque and arguments.sizes:
-            return Fit.NO, 0
-    wanted = given.words - claim.common - _GENERAL
-    visible = wanted & _VISIBLE
-    if visible and arguments.values and not arguments.is_opaque and not visible & scene.traits and len(wanted) == 1:
-        return Fit.NO, 0
+            return InputFit(Fit.NO)
+    return _described_fit(claim, seen)
+
+
+def _described_fit(claim: Claim, seen: Observation) -> InputFit:
+    arguments = seen.arguments
+    wanted = claim.given.words - claim.common - _GENERAL - claim.verbs
     if not wanted:
-        return Fit.YES, 0
-    shown = scene.traits | scene.words | seen.description
-    found = {
-        word
-        for word in wanted
-        if word in shown or (word[0] == "!" and word[1:] not in scene.traits and word[1:] in _KINDS)
-    }
-    if not seen.arguments.values and not seen.arguments.is_opaque and any(word[0] == "!" for word in wanted):
-        found |= {word for word in wanted if word[0] == "!"}  # "no arguments"
+        return InputFit(
+            Fit.YES, 0.1 * bool(claim.verbs), not claim.given.words - claim.common - claim.verbs - words_in("valid")
+        )
+    counts = {COUNTS[count] for value in arguments.values for count in counts_in(value) if 1 < count < len(COUNTS)}
+    traits = arguments.traits | seen.relations(claim.verbs) | words_in(" ".join(counts))
+    if (
+        (visible := wanted & _VISIBLE)
+        and arguments.values
+        and not arguments.is_opaque
+        and not visible & seen.scene.traits
+    ):
+        return InputFit(Fit.NO if len(wanted) == 1 else Fit.MAYBE)
+    for one, other in (*_OPPOSITES, *(pair[::-1] for pair in _OPPOSITES)):
+        if wanted & one and not wanted & other and traits & other and not traits & one:
+            return InputFit(Fit.MAYBE)
+    telling = wanted & (traits - _COMMONPLACE)
+    if not arguments.values and not arguments.is_opaque:
+        telling |= {word for word in wanted if word[0] == "!"}  # "no arguments"
+    found = telling | wanted & (traits | seen.scene.traits | seen.scene.words | seen.description)
     share = len(found) / len(wanted)
-    return (Fit.YES if share >= 0.5 else Fit.MAYBE), share
+    if (
+        wanted & (_OPPOSITES[0][0] | _OPPOSITES[0][1]) - found
+    ):  # the heart of the description, which nouns cannot replace
+        return InputFit(Fit.MAYBE, share / 2)
+    return InputFit(Fit.YES if telling or share >= 0.5 else Fit.MAYBE, share + bool(telling) / 4, bool(telling))
 
 
 def _within(facts: Facts, wanted: Scalar) -> bool:
-    """A value that the spec quotes as a part of the input, such as a flag or a separator."""
+    """A value that the spec quotes as a part of the input, such as a prefix or a separator."""
+    if not isinstance(wanted, str) or not wanted:
+        return False
     texts = [value for value in facts.values if isinstance(value, str)]
-    return (
-        isinstance(wanted, str) and bool(wanted) and not wanted[0].isalnum() and any(wanted in text for text in texts)
+    return any(
+        text.startswith(wanted) if len(wanted) == 1 and wanted.isalnum() else not wanted.isalnum() and wanted in text
+        for text in texts
     )
 
 
-def _violation_fit(claim: Claim, seen: Observation) -> tuple[Fit, float]:
+def _violation_fit(claim: Claim, seen: Observation) -> InputFit:
     given, arguments = claim.given, seen.arguments
     opposites = {"!empti": "empty", "posit": "negative zero", "!negat": "negative", "!zero": "zero", "!null": "null"}
     opposites |= {"!blank": "blank empty", "exist": "missing", "uniqu": "duplicate"}
     broken = words_in(" ".join(text for word, text in opposites.items() if word in given.words))
     if given.in_bounds:
-        numbers = [value for value in arguments.values if isinstance(value, int | float)]
-        if any(not given.in_bounds(size) for size in numbers or arguments.sizes):
-            return Fit.YES, 1.5
-    if broken & arguments.traits or (broken & seen.description and (arguments.is_opaque or not broken & _VISIBLE)):
-        return Fit.YES, 1
-    if broken or (given.in_bounds and not arguments.is_opaque):
-        return Fit.NO, 0
-    wanted = given.words - claim.common - _GENERAL
+        numbers = [number for value in arguments.values if (number := number_in(value)) is not None]
+        of_size = given.words & words_in("characters length long items elements bytes entries")
+        if any(not given.in_bounds(size) for size in (arguments.sizes if of_size or not numbers else numbers)):
+            return InputFit(Fit.YES, 1.5, True)
+    if broken & (arguments.traits | seen.relations(claim.verbs)):
+        return InputFit(Fit.YES, 1, True)
+    if (broken & _VISIBLE and "number" in arguments.traits) or (given.in_bounds and not arguments.is_opaque):
+        return InputFit(Fit.NO)
+    wanted = {word.lstrip("!") for word in given.words - claim.common - words_in("valid string")} | broken
     shown = {word.lstrip("!").removeprefix("un") for word in seen.description | arguments.words}
-    share = len({word.lstrip("!") for word in wanted} & shown) / len(wanted) if wanted else 0
-    return (Fit.YES if share >= 0.5 else Fit.MAYBE), share
+    share = len(wanted & shown) / len(wanted) if wanted else 0
+    if broken & _VISIBLE and not arguments.is_opaque and "number" not in wanted:
+        return InputFit(Fit.NO)
+    return InputFit(Fit.YES if share >= 0.5 or broken & shown else Fit.MAYBE, share)

@@ -50,6 +50,7 @@ def evidence_in_tests(spec: Spec, files: Sequence[ReadFile]) -> Evidence:
         for marker in case.markers
         if name_key(marker) not in known and not any(_is_named(one, marker) for one in elements)
     }
+    _credit_unexplained_refusals(behaviors, clauses)
     return Evidence(
         behaviors=[_item(one, behaviors[one], for_behavior(one)) for one in spec.behaviors],
         exports=[_export_item(export, spec, cases, seen) for export in spec.exports],
@@ -60,7 +61,7 @@ def evidence_in_tests(spec: Spec, files: Sequence[ReadFile]) -> Evidence:
     )
 
 
-def _claim(spec: Spec, element: Element) -> Claim:
+def _claim(spec: Spec, element: Element, verbs: frozenset[str]) -> Claim:
     common = words_in(spec.name).union(*(words_in(one.name) for one in spec.exports if one.kind == "function"))
     if isinstance(element, Clause):
         given, outcome = "", element.text
@@ -74,17 +75,27 @@ def _claim(spec: Spec, element: Element) -> Claim:
     names = re.findall(r"[\w.-]+", element.given)
     functions = [one.name for one in spec.exports if one.kind == "function"]
     # A function's name can be an ordinary word, which then counts only at the start.
-    named = (name for at, name in enumerate(names) if (at == 0 or not name.isalpha() or not name.islower()))
+    named = (
+        name
+        for at, name in enumerate(names)
+        if (at == 0 or (at == 1 and names[0] in ("a", "an")) or not name.isalpha() or not name.islower())
+    )
     function = next((name_key(name) for name in named if name_key(name) in map(name_key, functions)), "")
     said = phrase_of(element.outcome or element.given)
     failing = said.is_failure or (element.category == "error" and not said.values and "empti" not in said.words)
-    return Claim(phrase_of(element.given), said, failing, function, common=common)
+    # "withdrawing too much" and "Put into a full cache" start with what they call.
+    verb = words_in(names[0]) & verbs if names and re.search(r"ing$|al$|^[A-Z][a-z]", names[0]) else frozenset()
+    return Claim(phrase_of(element.given), said, failing, function, common=common, verbs=verb)
 
 
 def _match(
     spec: Spec, elements: Sequence[Element], cases: Sequence[Case], seen: dict[int, list[Observation]]
 ) -> dict[Element, list[_Match]]:
-    claims = {element: _claim(spec, element) for element in elements}
+    verbs = frozenset().union(
+        *(one.verbs for some in seen.values() for one in some),
+        *(words_in(one.name) for one in spec.exports if one.kind == "function"),
+    )
+    claims = {element: _claim(spec, element, verbs) for element in elements}
     matches: dict[Element, list[_Match]] = {element: [] for element in elements}
     for case in cases:
         weakness = weakness_of([case])
@@ -99,36 +110,60 @@ def _match(
 
 
 def _fits(claims: dict[Element, Claim], seen: Observation, *, is_weak_test: bool) -> Iterator[tuple[Element, Fit]]:
-    outcomes = {element: fit for element, claim in claims.items() if (fit := outcome_fit(claim, seen))}
+    outcomes = {element: outcome_fit(claim, seen) for element, claim in claims.items()}
     inputs = {element: input_fit(claim, seen) for element, claim in claims.items()}
-    for element, outcome in outcomes.items():
-        claim, (given, share) = claims[element], inputs[element]
-        if given is Fit.NO:
+    for element, claim in claims.items():
+        outcome, given = outcomes[element], inputs[element]
+        if not outcome or not given.fit:
             continue
         rivals = [other for other in claims if other is not element and _compete(element, other, claims)]
-        is_beaten = any(inputs[other][1] > share and outcomes.get(other, Fit.NO) >= outcome for other in rivals)
-        is_elsewhere = any(inputs[other][0] is Fit.YES and inputs[other][1] > share for other in rivals)
-        is_distinct = bool(claim.outcome.error_types or _telling_values(claim)) and not any(
-            outcomes.get(other) is Fit.YES and inputs[other][0] and inputs[other][1] >= share for other in rivals
-        )
+        better = [other for other in rivals if inputs[other].fit is Fit.YES and inputs[other].share > given.share]
+        if any(outcomes[other] >= outcome for other in better) and not (given.is_shown and given.share >= 1):
+            continue
         said = claim.outcome.words - claim.common
         is_named = bool(said) and 2 * len(said & seen.description) >= len(said)
-        if is_beaten:
-            continue
-        if outcome is Fit.YES and (
-            given is Fit.YES or (is_distinct and (isinstance(element, Clause) or not is_elsewhere))
-        ):
-            yield element, Fit.YES
-        elif outcome is Fit.MAYBE and given is Fit.YES and not is_elsewhere:
+        if outcome is Fit.YES:
+            is_alone = not any(
+                outcomes[one] is Fit.YES and inputs[one].fit and inputs[one].share >= given.share for one in rivals
+            )
+            is_sure = given.fit is Fit.YES or (
+                _is_telling(claim) and is_alone and not (better and isinstance(element, Behavior))
+            )
+        elif seen.check.weakness:
             # A weak test counts here, since TEST-QUALITY objects to it. One weak assertion among strong ones does not.
-            is_sure = (is_weak_test and (share or is_named)) if seen.check.weakness else is_named
+            is_sure = is_weak_test and given.fit is Fit.YES and bool(given.share or is_named) and not better
+        else:
+            # Prose cannot be checked, so the input must speak for itself.
+            is_sure = given.fit is Fit.YES and (is_named or (given.is_shown and given.share > 0.1))
+        if is_sure or outcome is Fit.YES or given.share > 0.1:
             yield element, Fit.YES if is_sure else Fit.MAYBE
-        elif outcome is Fit.YES or share:
-            yield element, Fit.MAYBE
 
 
-def _telling_values(claim: Claim) -> bool:
-    return any(isinstance(value, str) and len(value) > 3 for value in claim.outcome.values) and claim.expects_failure
+def _credit_unexplained_refusals(behaviors: dict[Element, list[_Match]], clauses: dict[Element, list[_Match]]) -> None:
+    """An error that nothing else in the spec accounts for comes from the function's one unmatched precondition."""
+    everything = [*behaviors.values(), *clauses.values()]
+    explained = {id(match.case) for matches in everything for match in matches if match.fit is Fit.YES}
+    for clause, matches in clauses.items():
+        if isinstance(clause, Clause) and clause.kind == "preconditions":
+            others = (
+                theirs
+                for other, theirs in clauses.items()
+                if other is not clause and isinstance(other, Clause) and other.kind == clause.kind
+            )
+            contested = {id(match.case) for theirs in others for match in theirs}
+            matches += [
+                match._replace(fit=Fit.YES)
+                for match in matches
+                if id(match.case) not in explained | contested and not match.case.markers
+            ]
+
+
+def _is_telling(claim: Claim) -> bool:
+    """Whether the outcome is so particular that a test which expects it can hardly be about anything else."""
+    values = claim.outcome.values
+    return bool(claim.outcome.error_types) or any(
+        len(value) > 1 if isinstance(value, str) else (value or 0) > 255 for value in values
+    )
 
 
 def _compete(one: Element, other: Element, claims: dict[Element, Claim]) -> bool:

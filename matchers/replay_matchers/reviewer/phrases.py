@@ -46,7 +46,13 @@ def phrase_of(text: str) -> Phrase:
     types = error_types_in(prose)
     is_failure = bool(types) or speaks_of_failure(prose)
     prose = re.sub(r"(?i)\b(?:a )?(?:nil|no) err(?:or)?\b", " ", prose)
-    prose, in_bounds = _without_bounds(prose)
+    prose, in_bounds = _without_bounds(
+        re.sub(r"(?<=than )zero|(?<=least )zero", "0", prose).replace("least one", "least 1")
+    )
+    # Code that is not quoted: flags, versions, assignments, and endings such as the one in FILE.bak.
+    code = r"(?<![\w-])--?[a-z][\w-]*|\bv?\d+(?:\.\d+){2,}\S*\b|\b\w+=\w+|(?<=[A-Z]{3})(?:\.\w+)+"
+    values += re.findall(code, prose)
+    prose = re.sub(code, " ", prose)
     bare_number = rf"(?<![\w.-]){_NUMBER}(?![\w-]|\.\d)"
     values += (float(re.sub("[,_]", "", number)) for number in re.findall(bare_number, prose))
     keywords = r"(?i)(?<!not )(?<!non-)(?<!never )\b(true|false|null|none|nil|undefined)\b"

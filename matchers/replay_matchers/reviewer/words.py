@@ -6,10 +6,10 @@ from typing import Any
 
 _STOP_WORDS = """
 a an the of to in on at by for from with as is are be been being was it its this that these those and or if when then
-than into has have had do does should must shall will can may returns return returned returning gives give given get
+than after into has have had do does should must shall will can may returns return returned returning gives give given get
 gets yields test tests case cases input inputs output value values result results object params parameter parameters
-argument arguments call calls called any some one each every all already also only just which who whose where there
-self t new let err e s tc tt want got expected actual
+argument arguments call calls called any some each every all also only just which who whose where there
+self t let err e s tc tt want got expected actual very made
 """
 # Each row is one meaning, under its first word.
 _SYNONYMS = """
@@ -20,10 +20,10 @@ empty
 blank whitespace
 null nil none undefined
 expired stale outdated
-duplicate twice again repeated dup
+duplicate twice repeated dup already
 over above exceed exceeding beyond more larger greater longer bigger past
 under below less fewer shorter smaller
-remove delete drop strip trim
+remove delete strip trim
 uppercase upper capital
 lowercase lower
 directory folder dir
@@ -95,6 +95,7 @@ def _stop_words() -> frozenset[str]:
 def words_in(text: str) -> frozenset[str]:
     """Stems, with synonyms merged. "not empty" and "non-empty" become the one word "!empty"."""
     pieces = [piece.lower() for piece in _PIECE.findall(re.sub(r"n't\b|(?<=does)nt", " not", text[:2000]))]
+    pieces = [piece for piece in pieces if len(piece) > 1 or not piece.isascii()]
     words, negated = set(), False
     for piece in pieces:
         if piece in ("not", "non", "no", "without", "never"):
@@ -103,7 +104,7 @@ def words_in(text: str) -> frozenset[str]:
         if "가" <= piece[0] <= "힣":  # endings vary, and the first syllables carry the meaning
             piece = next((word for start, word in _KOREAN.items() if piece.startswith(start)), piece[:2])
         if piece and piece not in _stop_words():
-            stem = _stemmer().stemWord(piece)
+            stem = _stemmer().stemWord(re.sub(r"(?<=\w{5})als?$", "", piece))  # withdrawal is withdraw
             stem = _meanings().get(stem, stem)
             words.add(_NEGATED.get(stem, f"!{stem}") if negated else stem)
             negated = False
@@ -117,7 +118,9 @@ def name_key(name: str) -> str:
 
 
 def error_types_in(text: str) -> list[str]:
-    return _ERROR_TYPE.findall(text)
+    return _ERROR_TYPE.findall(text) or re.findall(
+        r"\b(?:[Rr]aises?|[Tt]hrows?|Err\() ?(?:an? )?((?:[A-Z][a-z]+){2,})\b", text
+    )
 
 
 def speaks_of_failure(text: str) -> bool:
