@@ -63,10 +63,12 @@ class Editable:
         wholes = [self._value] if self._value else [event.data for event in self._others]
         inputs = [load_object(run.joined) for run in self._runs if run.name == "partial_json"]
         strings = [run.joined for run in self._runs]
-        strings += strings_in([wholes, inputs], skip=is_opaque)
-        if not self._value:
-            strings.append(_as_text(body[self._tail :]))
-        self.text = "\n".join(strings)  # all that an edit could touch, for a quick search
+        strings += strings_in(inputs)
+        rest = strings_in(wholes, skip=is_opaque) + [
+            _as_text(body[one.start : one.end]) for one in self._others if not one.data
+        ]
+        self._rest = "\n".join(dict.fromkeys([*rest, "" if self._value else _as_text(body[self._tail :])]))
+        self.text = "\n".join([*strings, self._rest])  # all that an edit could touch, for a quick search
 
     def _sort(self, events: list[Event]) -> None:
         tools: dict[str, str] = {}
@@ -99,7 +101,7 @@ class Editable:
                 first, *rest = run.events
                 whole = first.data | {"delta": first.data["delta"] | {run.name: joined}}
                 changes += [(first.start, first.end, frame(whole)), *((e.start, e.end, b"") for e in rest)]
-        for event in self._others:
+        for event in self._others if edit.text(self._rest) != self._rest else ():
             if not event.data:
                 changes.append((event.start, event.end, _edit_bytes(self._body[event.start : event.end], edit)))
             elif (data := edit.of_value(event.data)) != event.data:

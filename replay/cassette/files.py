@@ -1,5 +1,6 @@
 """Cassettes on disk."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -46,8 +47,15 @@ def find_cassettes(paths: Iterable[Path]) -> list[Path]:
     """The files named, and the cassettes at any depth in the folders named."""
     found: list[Path] = []
     for path in paths:
-        found += sorted(path.rglob(f"*{SUFFIX}")) if path.is_dir() else [path]
+        found += sorted(_inside(path)) if path.is_dir() else [path]
     return list(dict.fromkeys(found))
+
+
+def _inside(top: Path) -> Iterator[Path]:
+    """Hidden folders hold other checkouts and environments, and a hidden file is a recording in progress."""
+    for folder, inner, names in os.walk(top):
+        inner[:] = [name for name in inner if not name.startswith(".") and name != "node_modules"]
+        yield from (Path(folder, name) for name in names if name.endswith(SUFFIX) and not name.startswith("."))
 
 
 def save(cassette: Cassette, path: Path) -> None:

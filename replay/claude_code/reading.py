@@ -19,9 +19,14 @@ _SYSTEM = "system prompt"
 _PARAMETERS = ("max_tokens", "thinking", "temperature", "context_management", "tool_choice")
 
 
-def system_parts(exchange: Exchange) -> tuple[Part, ...]:
+def system_blocks(exchange: Exchange) -> tuple[str, ...]:
+    """Without the blocks that name the client, one of which changes with each request."""
     texts = (text_at(block, "text") for block in blocks_of(exchange.body, "system"))
-    kept = tuple(text for text in texts if not (text.startswith(markers.IDENTITY_BLOCKS) and _is_one_line(text)))
+    return tuple(text for text in texts if not (text.startswith(markers.IDENTITY_BLOCKS) and _is_one_line(text)))
+
+
+def system_parts(exchange: Exchange) -> tuple[Part, ...]:
+    kept = system_blocks(exchange)
     if exchange.role is not Role.TURN:
         return (cli_part("\n\n".join(kept), _SYSTEM, key=_SYSTEM),)
     return _system(kept, bool(exchange.agent))

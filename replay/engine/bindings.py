@@ -92,8 +92,10 @@ class Rewriter:
         return any(old in text for old, new in self.replacements.items() if old != new)
 
     def text(self, text: str, *, shell: bool = False) -> str:
+        if not (spans := find_spans(text, self.replacements)):
+            return text
         pieces, position = [], 0
-        for start, end in find_spans(text, self.replacements):
+        for start, end in spans:
             old = text[start:end]
             new = self.reveal(self.replacements[old])
             if shell and new != old and "\\ " not in new:
@@ -103,10 +105,13 @@ class Rewriter:
         return "".join([*pieces, text[position:]])
 
     def arguments(self, tool: str, arguments: Json) -> Json:
-        edited: Json = map_strings(arguments, self.text, keep=lambda holder, key: False)
-        if tool.lower() in ("bash", "monitor") and isinstance(command := arguments.get("command"), str):
-            edited["command"] = self.text(command, shell=True)
-        return edited
+        command = arguments.get("command") if tool.lower() in ("bash", "monitor") else None
+        edited: Json = map_strings(
+            arguments,
+            self.text,
+            keep=lambda holder, key: holder is arguments and key == "command" and isinstance(command, str),
+        )
+        return edited | {"command": self.text(command, shell=True)} if isinstance(command, str) else edited
 
 
 @lru_cache(maxsize=256)

@@ -141,10 +141,9 @@ def _cli_parts(
     then, now = list(take.news), list(asked.news)
     # A request that continues a thread on the server may leave out what has not changed.
     if not any("previous_message_id" in str(exchange.body.get("thread")) for exchange in pair):
-        system = reading.system_parts(pair[0]), reading.system_parts(pair[1])
-        if before is None or system != (reading.system_parts(before[0]), reading.system_parts(before[1])):
-            then += [*system[0], *reading.parameter_parts(pair[0])]
-            now += [*system[1], *reading.parameter_parts(pair[1])]
+        if before is None or list(map(reading.system_blocks, pair)) != list(map(reading.system_blocks, before)):
+            then += [*reading.system_parts(pair[0]), *reading.parameter_parts(pair[0])]
+            now += [*reading.system_parts(pair[1]), *reading.parameter_parts(pair[1])]
         if not _unchanged("tools", pair, before):
             offered = [slim_tool(tool) if slim else tool for tool in reading.tools_of(pair[1])]
             old_tools, new_tools = _tools_to_compare(reading.tools_of(pair[0]), offered)

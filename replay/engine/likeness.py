@@ -42,6 +42,8 @@ class Likeness:
             if recorded.owner in (Owner.USER, Owner.RESULT):
                 self.bindings.pin_what_stands_in(recorded.text)
             return None
+        if self.bindings.rewrite(recorded.text) == live.text:
+            return None
         part = recorded._replace(style=Style.FIXED) if recorded.call in self.constants else recorded
         then, now = self._apply_rules(recorded.text, self.scrubber.text(live.text))
         if part.style is Style.OUTPUT:

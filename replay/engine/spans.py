@@ -24,9 +24,8 @@ def spellings(path: str) -> tuple[str, ...]:
 
 def find_spans(text: str, values: Iterable[str]) -> list[tuple[int, int]]:
     """Where the values stand, without overlap. Of two that start together, the longer wins."""
-    found = sorted(
-        (start, -len(value)) for value in values if value and value in text for start in _starts(text, value)
-    )
+    present = [value for value in values if value in text and value]
+    found = sorted((start, -len(value)) for value in present for start in _starts(text, value))
     spans, position = [], 0
     for start, negative_length in found:
         if start >= position:

@@ -110,9 +110,9 @@ class Playback:
             request=request.body if body is None else body,
             started=time.time(),
         )
-        self._scrubber.learn_headers(request.headers)
-        if live.client.version and self._player.cursor_of(live) is None:
-            for value in identity_in(live.body):
+        if self._player.cursor_of(live) is None:
+            self._scrubber.learn_headers(request.headers)
+            for value in identity_in(live.body) if live.client.version else ():
                 self._scrubber.learn(value)
         try:
             response = await self._answer(live, request.label)

@@ -5,11 +5,11 @@ from functools import cache, lru_cache
 from typing import Any
 
 _STOP_WORDS = """
-a an the of to in on at by for from with as is are be been being was it its this that these those and or if when then
-than after into has have had do does should must shall will can may returns return returned returning gives give given get
-gets yields test tests case cases input inputs output value values result results object params parameter parameters
-argument arguments call calls called any some each every all also only just which who whose where there
-self t let err e s tc tt want got expected actual very made
+a an the of to in on at by for from with as is are be been being was it its this that these those and or if when
+then than after into has have had do does should must shall will can may returns return returned returning gives
+give given get gets yields test tests case cases input inputs output value values result results object params
+parameter parameters argument arguments call calls called any some each every all also only just which who whose
+where there self t let err e s tc tt want got expected actual very made
 """
 # Each row is one meaning, under its first word.
 _SYNONYMS = """
