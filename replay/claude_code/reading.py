@@ -115,7 +115,7 @@ def _user_text(text: str, role: Role) -> Iterator[Part]:
         return
     if text.startswith(markers.CLI_BLOCKS):
         yield from invented_in(text)
-        yield cli_part(text)
+        yield cli_part(text, key=text[:12])
         if asked := text.partition(markers.COMPACTION_INSTRUCTIONS)[2]:
             yield Part("compaction", "the instructions for compaction", Owner.USER, asked.partition("\n\n")[0])
     elif re.match(r"<task-notification>|\[SYSTEM NOTIFICATION|\w+ hook feedback:", text):

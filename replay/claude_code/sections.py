@@ -25,8 +25,8 @@ def _starts() -> re.Pattern[str]:
     return re.compile(rf"(?:\A|\n\n|\n(?={on_the_next_line})) {{0,8}}(?:{known}|({own}))")
 
 
-def cli_part(text: str, label: str = "reminders", *, key: str = "") -> Part:
-    return Part(f"cli {key or text[:16]}", label, Owner.CLI, text)
+def cli_part(text: str, label: str = "reminders", *, key: str) -> Part:
+    return Part(f"cli {key}", label, Owner.CLI, text)
 
 
 def invented_in(text: str, scope: str = "") -> Iterator[Part]:
@@ -64,7 +64,7 @@ def _section(kind: Section, marker: str, rest: str) -> Iterator[Part]:
         case Section.CLI | Section.SETTING:
             whole = (marker + rest).strip()
             yield from invented_in(whole)
-            yield cli_part(whole)
+            yield cli_part(whole, key=marker)
             if kind is Section.SETTING:
                 yield Part("plan mode", "the permission mode", Owner.UNSURE, "plan mode", entry="--permission-mode")
         case Section.INSTRUCTIONS:
@@ -79,7 +79,7 @@ def _section(kind: Section, marker: str, rest: str) -> Iterator[Part]:
         case Section.SKILLS | Section.AGENTS:
             yield from _listing(body, "skill" if kind is Section.SKILLS else "agent")
         case Section.TOOL_NAMES:
-            yield cli_part(marker)
+            yield cli_part(marker, key="tool names")
             names, _, after = body.partition("\n\n")
             yield from (Part(TOOL_NAME + name, name, Owner.CLI, name) for name in names.split())
             yield from sections_of(after)
