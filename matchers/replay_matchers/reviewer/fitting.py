@@ -20,6 +20,8 @@ _COMMONPLACE = _KINDS | words_in("positive lowercase space single")  # true of m
 _FAILING = words_in("error throw raise fail reject panic exception exit status code message print stderr")
 _ECHOING = words_in("unchanged original default same kept stored preserved overwrites back untouched neither fallback")
 _POSITIONS = words_in("leading trailing prefix suffix starting ending beginning line name path character")
+_COUNTS = words_in(" ".join(COUNTS[2:]))
+_ORDERING = words_in("order ordered sorted ascending descending alphabetical chronological")
 _DIFFERING = words_in("distinct unique different differ")
 _OPPOSITES = (
     (words_in(SEEN_BEFORE) - words_in("same duplicate"), words_in(NOT_SEEN_BEFORE)),
@@ -44,12 +46,14 @@ class Claim:
     violates: bool = False  # `given` is a precondition, which a test must break
     common: frozenset[str] = frozenset()  # words that say nothing here, such as the module's name
     verbs: frozenset[str] = frozenset()  # the words of `given` that name a function or method
+    parameter: int | None = None  # the position of the one that a precondition is about
 
 
 class InputFit(NamedTuple):
     fit: Fit
     share: float = 0  # how much of the description the test bears out, to choose between like elements
     is_shown: bool = False  # by the values themselves, and not merely by names
+    is_doubtful: bool = False  # the values should show something, and do not
 
 
 def holds(facts: Facts, wanted: Scalar) -> bool:
@@ -66,13 +70,14 @@ def _is_value(value: Scalar, wanted: Scalar) -> bool:
     return not isinstance(value, bool) and value == wanted
 
 
-def _mentions(facts: Facts, wanted: Scalar) -> bool:
+def _mentions(facts: Facts, wanted: Scalar, partly: bool) -> bool:
     """A test may check a message by a part of it, or by a pattern."""
     if holds(facts, wanted) or not isinstance(wanted, str) or not wanted:
         return holds(facts, wanted)
     texts = (value for value in facts.values if isinstance(value, str) and len(value.strip("*/^$")) > 2)
     return any(
-        ("*" in text and (fnmatchcase(wanted, text) or wanted in text)) or (not wanted.isalnum() and wanted in text)
+        ("*" in text and (fnmatchcase(wanted, text) or wanted in text))
+        or ((partly or not wanted.isalnum()) and wanted in text)
         for text in texts
     )
 
@@ -91,7 +96,10 @@ def outcome_fit(claim: Claim, seen: Observation) -> Fit:
             Fit.YES if not (outcome.values or outcome.words - _FAILING - words_in("succeed success ok")) else Fit.MAYBE
         )
     if outcome.values:
-        return Fit.YES if _shows_values(outcome, seen) else Fit.NO
+        if _shows_values(outcome, seen):
+            return Fit.YES
+        # "the job of priority 9 comes first" repeats an input, and does not give the value to expect.
+        return Fit.MAYBE if outcome.words and set(outcome.values) <= set(claim.given.values) else Fit.NO
     if outcome.in_bounds and expected.sizes:
         return Fit.YES if any(map(outcome.in_bounds, expected.sizes)) else Fit.NO
     wanted = outcome.words - claim.common
@@ -102,6 +110,8 @@ def outcome_fit(claim: Claim, seen: Observation) -> Fit:
     )
     if {word.lstrip("!") for word in wanted} & shown:
         return Fit.YES
+    if wanted & _ORDERING and "list" in expected.traits and len(expected.values) > 1:
+        return Fit.YES
     if (wanted & _ECHOING and seen.echoes_an_input) or (wanted & _DIFFERING and check.negated):
         return Fit.YES
     return Fit.MAYBE
@@ -109,8 +119,11 @@ def outcome_fit(claim: Claim, seen: Observation) -> Fit:
 
 def _shows_values(outcome: Phrase, seen: Observation) -> bool:
     """This assertion has one of the values, and the test's others on the same call have the rest."""
-    here = any(_mentions(seen.expected, value) for value in outcome.values) and not seen.check.negated
-    return here and all(any(_mentions(one.expected, value) for one in seen.companions) for value in outcome.values)
+    partly = bool(outcome.words - _FAILING)  # as in: prints "saved" and the name
+    here = any(_mentions(seen.expected, value, partly) for value in outcome.values) and not seen.check.negated
+    return here and all(
+        any(_mentions(one.expected, value, partly) for one in seen.companions) for value in outcome.values
+    )
 
 
 def _failure_fit(claim: Claim, seen: Observation) -> Fit:
@@ -142,6 +155,8 @@ def input_fit(claim: Claim, seen: Observation) -> InputFit:
     if claim.violates:
         return _violation_fit(claim, seen)
     given, arguments, scene = claim.given, seen.arguments, seen.scene
+    if any(holds(arguments, flag) for flag in given.absent):
+        return InputFit(Fit.NO)
     if given.values:
         if all(holds(scene, value) or _within(scene, value) for value in given.values):
             # One character turns up in many a text, so the rest of the description must fit too.
@@ -177,12 +192,14 @@ def _described_fit(claim: Claim, seen: Observation) -> InputFit:
         and not arguments.is_opaque
         and not visible & seen.scene.traits
     ):
-        return InputFit(Fit.NO if len(wanted) == 1 else Fit.MAYBE)
+        return InputFit(Fit.NO if len(wanted) == 1 else Fit.MAYBE, is_doubtful=True)
+    if wanted & _COUNTS and not wanted & traits & _COUNTS and arguments.values and not arguments.is_opaque:
+        return InputFit(Fit.MAYBE, is_doubtful=True)
     for one, other in (*_OPPOSITES, *(pair[::-1] for pair in _OPPOSITES)):
         if wanted & one and not wanted & other and traits & other and not traits & one:
             return InputFit(Fit.MAYBE)
     telling = wanted & (traits - _COMMONPLACE)
-    if not arguments.values and not arguments.is_opaque:
+    if all(value is None for value in arguments.values) and not arguments.is_opaque:
         telling |= {word for word in wanted if word[0] == "!"}  # "no arguments"
     found = telling | wanted & (traits | seen.scene.traits | seen.scene.words | seen.description)
     share = len(found) / len(wanted)
@@ -205,7 +222,7 @@ def _within(facts: Facts, wanted: Scalar) -> bool:
 
 
 def _violation_fit(claim: Claim, seen: Observation) -> InputFit:
-    given, arguments = claim.given, seen.arguments
+    given, arguments = claim.given, seen.argument_at(claim.parameter)
     opposites = {"!empti": "empty", "posit": "negative zero", "!negat": "negative", "!zero": "zero", "!null": "null"}
     opposites |= {"!blank": "blank empty", "exist": "missing", "uniqu": "duplicate"}
     broken = words_in(" ".join(text for word, text in opposites.items() if word in given.words))

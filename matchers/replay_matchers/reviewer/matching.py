@@ -15,6 +15,7 @@ from replay_matchers.reviewer.suggestions import for_behavior, for_clause, for_e
 from replay_matchers.reviewer.words import name_key, words_in
 
 Element = Behavior | Clause
+_COMMON_ERRORS = ("ValueError", "TypeError", "RangeError", "RuntimeError")
 _VACUOUS = (Weakness.NO_ASSERTION, Weakness.ALWAYS_PASSES)
 
 
@@ -71,7 +72,8 @@ def _claim(spec: Spec, element: Element, verbs: frozenset[str]) -> Claim:
             outcome, _, given = [*re.split(r"\b(if|when|on|for|unless)\b", element.text, maxsplit=1), "", ""][:3]
         failing = element.kind in ("preconditions", "throws")
         violates = element.kind == "preconditions"
-        return Claim(phrase_of(given), phrase_of(outcome), failing, name_key(element.function), violates, common)
+        function, position = name_key(element.function), _parameter_of(spec, element)
+        return Claim(phrase_of(given), phrase_of(outcome), failing, function, violates, common, parameter=position)
     names = re.findall(r"[\w.-]+", element.given)
     functions = [one.name for one in spec.exports if one.kind == "function"]
     # A function's name can be an ordinary word, which then counts only at the start.
@@ -82,10 +84,17 @@ def _claim(spec: Spec, element: Element, verbs: frozenset[str]) -> Claim:
     )
     function = next((name_key(name) for name in named if name_key(name) in map(name_key, functions)), "")
     said = phrase_of(element.outcome or element.given)
-    failing = said.is_failure or (element.category == "error" and not said.values and "empti" not in said.words)
+    failing = said.is_failure or (element.category == "error" and not said.values and not element.outcome)
     # "withdrawing too much" and "Put into a full cache" start with what they call.
     verb = words_in(names[0]) & verbs if names and re.search(r"ing$|al$|^[A-Z][a-z]", names[0]) else frozenset()
     return Claim(phrase_of(element.given), said, failing, function, common=common, verbs=verb)
+
+
+def _parameter_of(spec: Spec, clause: Clause) -> int | None:
+    signature = next((one.signature for one in spec.exports if name_key(one.name) == name_key(clause.function)), "")
+    names = re.findall(r"[(,]\s*(?:mut |&)?(\w+)", signature.partition(")")[0])
+    said = [position for position, name in enumerate(names) if len(name) > 1 and re.search(rf"\b{name}\b", clause.text)]
+    return said[0] if len(said) == 1 and names[0] != "self" else None
 
 
 def _match(
@@ -127,7 +136,10 @@ def _fits(claims: dict[Element, Claim], seen: Observation, *, is_weak_test: bool
                 outcomes[one] is Fit.YES and inputs[one].fit and inputs[one].share >= given.share for one in rivals
             )
             is_sure = given.fit is Fit.YES or (
-                _is_telling(claim) and is_alone and not (better and isinstance(element, Behavior))
+                _is_telling(claim)
+                and not given.is_doubtful
+                and is_alone
+                and not (better and isinstance(element, Behavior))
             )
         elif seen.check.weakness:
             # A weak test counts here, since TEST-QUALITY objects to it. One weak assertion among strong ones does not.
@@ -161,7 +173,7 @@ def _credit_unexplained_refusals(behaviors: dict[Element, list[_Match]], clauses
 def _is_telling(claim: Claim) -> bool:
     """Whether the outcome is so particular that a test which expects it can hardly be about anything else."""
     values = claim.outcome.values
-    return bool(claim.outcome.error_types) or any(
+    return any(name not in _COMMON_ERRORS for name in claim.outcome.error_types) or any(
         len(value) > 1 if isinstance(value, str) else (value or 0) > 255 for value in values
     )
 

@@ -92,10 +92,19 @@ class Observation:
     def arguments(self) -> Facts:
         return facts_of(term for call in self.actions for argument in call.parts[1:] for term in walk(argument))
 
+    def argument_at(self, position: int | None) -> Facts:
+        """All the arguments, unless the call plainly has one at this position."""
+        given = self.subjects[0].parts[1:]
+        if position is None or position >= len(given) or any(one.kind is Kind.PAIR for one in given):
+            return self.arguments
+        return facts_of(walk(given[position]))
+
     def relations(self, verbs: frozenset[str]) -> frozenset[str]:
         """Of the calls that the verbs name, or else of all."""
         found: list[str] = []
-        for call in [one for one in self.actions if verbs & words_in(one.parts[0].text)] or self.actions:
+        for call in [one for one in (*self.earlier, *self.actions) if verbs & words_in(one.parts[0].text)][
+            -1:
+        ] or self.actions:
             own = [term for argument in call.parts[1:] for term in walk(argument, stop=self._is_an_object)]
             before = [one for one in (*self.earlier, *walk(call)) if 0 < one.serial < call.serial]
             made_here = {term.serial for term in own if not self._is_an_object(term)}
@@ -139,7 +148,11 @@ class Observation:
     def expected(self) -> Facts:
         serials = {call.serial for call in self.subjects}
         terms = [*walk(self.check.condition, stop=lambda term: term.serial in serials)]
-        kept = [term for term in terms if term.serial not in serials]
+        # A shell's `$(...)` is read as a command that succeeded, with a 0 that nobody wrote.
+        implied = {
+            id(inner.parts[1]) for term in terms if term.is_op("output") for inner in term.parts if inner.is_op("==")
+        }
+        kept = [term for term in terms if term.serial not in serials and id(term) not in implied]
         # The method that reads the result names it: `account.balance()`.
         kept += [Term(Kind.NAME, call.parts[0].text) for call in self.subjects if call.parts[0].kind is Kind.FIELD]
         if any(term.text.lower() in _SIZES for term in kept) and any(term.value == 0 for term in kept):
@@ -191,7 +204,8 @@ def _subjects(condition: Term, is_export: Callable[[str], bool]) -> list[Term]:
     observed = condition.parts[:1] if condition.is_op("raises") else condition.parts or (condition,)
     for side in observed:  # the other side of a comparison may build the expected value with an export
         if found := [term for term in walk(side, stop=is_subject) if is_subject(term)]:
-            return found
+            inner = {term.serial for call in found for part in call.parts for term in walk(part)}
+            return [call for call in found if call.serial not in inner]
     return []
 
 

@@ -28,6 +28,7 @@ class Phrase:
     error_types: tuple[str, ...]
     is_failure: bool
     words: frozenset[str]
+    absent: tuple[str, ...]  # flags that must not be given
 
 
 @lru_cache(maxsize=4096)
@@ -49,9 +50,11 @@ def phrase_of(text: str) -> Phrase:
     prose, in_bounds = _without_bounds(
         re.sub(r"(?<=than )zero|(?<=least )zero", "0", prose).replace("least one", "least 1")
     )
-    # Code that is not quoted: flags, versions, assignments, and endings such as the one in FILE.bak.
+    # Code that is not quoted: flags, versions, assignments, paths, and endings such as the one in FILE.bak.
     code = r"(?<![\w-])--?[a-z][\w-]*|\bv?\d+(?:\.\d+){2,}\S*\b|\b\w+=\w+|(?<=[A-Z]{3})(?:\.\w+)+"
-    values += re.findall(code, prose)
+    code += r"|(?<![\w/.])/[\w.-]+(?:/[\w.-]*\w)*"
+    absent = re.findall(r"\b(?:without|no) (--?[a-z][\w-]*)", prose)
+    values += (found for found in re.findall(code, prose) if found not in absent)
     prose = re.sub(code, " ", prose)
     bare_number = rf"(?<![\w.-]){_NUMBER}(?![\w-]|\.\d)"
     values += (float(re.sub("[,_]", "", number)) for number in re.findall(bare_number, prose))
@@ -60,7 +63,7 @@ def phrase_of(text: str) -> Phrase:
     prose = re.sub(r"\[\]|\{\}", " empty ", re.sub(keywords, " ", re.sub(bare_number, " ", prose)))
     for name in types:
         prose = prose.replace(name, " ")
-    return Phrase(text, tuple(values), in_bounds, tuple(types), is_failure, words_in(prose))
+    return Phrase(text, tuple(values), in_bounds, tuple(types), is_failure, words_in(prose), tuple(absent))
 
 
 def _without_bounds(prose: str) -> tuple[str, Callable[[float], bool] | None]:

@@ -25,6 +25,8 @@ _OF_TEXT = {
     "emoji": r"[☀-➿\U0001f300-\U0001faff]",
     "punctuation special symbol": r"[!?;&%$*()]",
     "comma": r",",
+    "duplicate": r"\b(\w{1,20})\b.{1,40}\b\1\b",
+    "relative": r"\A(?:\./|\w+/)",
     "quote": r"[\"']",
     "escape backslash": r"\\|\"\"",
     "newline multiline": r"\n",

@@ -58,7 +58,8 @@ class _Translator(syntax.Translator):
         nodes = children(root)
         statements = self._statements(nodes).parts
         if any(statement.kind is Kind.TEST for statement in statements):
-            return syntax.definitions_first(block(statements))
+            # The script's closing `exit` comes after its tests have run.
+            return syntax.definitions_first(block(one for one in statements if one.kind is not Kind.RETURN))
         return self._script(nodes, statements)
 
     def _script(self, nodes: list[Node], statements: tuple[Term, ...]) -> Term:
