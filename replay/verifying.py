@@ -24,7 +24,7 @@ def problems_of(path: Path, rules: Rules) -> Iterator[str]:
     except CassetteError as error:
         yield f"✗ {error}"
         return
-    advice = explain.how_to_record(explain.Mismatch("", str(path), cassette.header.command), (), "")
+    advice = explain.how_to_record(explain.Mismatch("", str(path), cassette.header), (), "")
     if not cassette.header.complete:
         yield f"✗ {path} is what an interrupted recording left. Record it again."
     scrubber = Scrubber(rules.scrub)

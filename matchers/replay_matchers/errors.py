@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from difflib import get_close_matches
 
 
 class ExpectationError(ValueError):
@@ -24,6 +23,8 @@ def inside(*keys: str | int) -> Iterator[None]:
 
 
 def unknown(kind: str, word: object, known: Iterable[str]) -> str:
+    from difflib import get_close_matches  # every command loads this module
+
     choices = list(known)
     close = get_close_matches(str(word), choices, n=1)
     guess = f" Did you mean {close[0]!r}?" if close else ""

@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
 
 from replay_matchers.calls import FAILURES, MAIN, ToolCall
@@ -150,6 +151,7 @@ class Never(Rule):
         return f"{self.call} is never called"
 
     def _problems(self, run: Trajectory) -> list[str]:
+        _refuse_misspelling(self.call, run)
         return [_numbered(run, at) for at in _positions(run, self.call)]
 
 
@@ -311,3 +313,20 @@ def _unless_among(wanted: str | Pattern, names: Sequence[str], plural: str) -> l
     if any(fits(wanted, name) or fits(wanted, name.rpartition(":")[2]) for name in names):
         return []
     return [f"{plural} used: {printable(', '.join(dict.fromkeys(names))) or 'none'}"]
+
+
+def _refuse_misspelling(banned: ExpectedCall, run: Trajectory) -> None:
+    """A ban that can match nothing would pass for ever."""
+    if not isinstance(banned.tool, str):
+        return
+    if "(" in banned.tool:
+        raise ExpectationError(f"{banned.tool!r} is a permission rule. Give the tool and its `args` apart.")
+    tools = {made.tool for made in run.calls}
+    if banned.tool not in tools and (twins := [tool for tool in tools if tool.lower() == banned.tool.lower()]):
+        raise ExpectationError(f"the run calls {twins[0]!r}, and names are case-sensitive. Did you mean that?")
+    seen = {key: value for made in run.calls if made.tool == banned.tool for key, value in made.args.items()}
+    for key, value in (banned.args or {}).items():
+        if key not in seen and (close := get_close_matches(key, seen, n=1, cutoff=0.85)):
+            raise ExpectationError(f"no {banned.tool} call has the argument {key!r}. Did you mean {close[0]!r}?")
+        if isinstance(value, dict) and value and isinstance(seen.get(key), str):
+            raise ExpectationError(f"{key} is text in the run. For a pattern, write `${next(iter(value))}`.")

@@ -5,6 +5,7 @@ from enum import Enum, auto
 
 class Section(Enum):
     CLI = auto()
+    DATE = auto()
     SETTING = auto()  # the CLI's words for something that the user switched on
     INSTRUCTIONS = auto()
     HOOK = auto()
@@ -30,11 +31,13 @@ SECTIONS = (
     (r"The following MCP servers have provided[^\n]{0,200}", Section.SERVERS),
     (r"Called the \w+ tool with the following input:|Result of calling the \w+ tool:", Section.ATTACHMENT),
     (r"<task-notification>", Section.NOTIFICATION),
+    # Users write these two as well.
+    (r"# Environment(?= update|[^#]{0,600}?orking directory: )", Section.CLI),
+    (r"Today's date is \d{4}-\d\d-\d\d\.(?=\n\n|\Z)", Section.DATE),
     (r"Plan mode (?:is|still) active", Section.SETTING),
     (r"[^\n]{1,200} output style is active\.", Section.CLI),
 )
 CLI_PARAGRAPHS = (
-    "# Environment",
     "# MCP Server Instructions",
     "# claudeMd",
     "# currentDate",
@@ -57,7 +60,6 @@ CLI_PARAGRAPHS = (
     "The TodoWrite tool hasn't been used",
     "The user hasn't heard from you",
     "This is a reminder that your todo list",
-    "Today's date is",
     "Token usage: ",
     "USD budget: ",
     "Warning: the file exists but",
@@ -71,21 +73,21 @@ CLI_PARAGRAPHS = (
 CLI_BLOCKS = (
     "<local-command-caveat>",
     "<local-command-stdout>",
+    "[handback-send-enforce]",
     "[structured-output-enforce]",
-    "CRITICAL: Respond with TEXT ONLY",
     "Caveat: The messages below",
-    "Continue from where you left off",
     "This session is being continued from",
-    "Tool loaded.",
-    "Your task is to create a detailed summary",
 )
+WHOLE_CLI_BLOCKS = ("Continue from where you left off.", "Tool loaded.")
+COMPACTION_BLOCKS = ("CRITICAL: Respond with TEXT ONLY", "Your task is to create a detailed summary")
 SKILL_BODY = "Base directory for this skill: "
 COMPACTION_INSTRUCTIONS = "Additional Instructions:\n"
 GRADED_OUTPUT = "\n\nAgent output ("
 HOOK_INPUT = '{"session_id":'
 
 # System blocks. The user's text is what follows the CLI's last paragraph, or precedes its notes to a subagent.
-IDENTITY_BLOCKS = ("x-anthropic-billing-header:", "You are Claude Code", "You are a Claude agent")
+BILLING_BLOCK = "x-anthropic-billing-header:"
+IDENTITY_BLOCKS = ("You are Claude Code", "You are a Claude agent")
 MAIN_PROMPTS = ("You are an agent working with the user", "You are an interactive ")
 MAIN_HEADINGS = ("# Session-specific guidance", "# Memory", "# auto memory", "# Environment", "# Context management")
 LAST_PARAGRAPHS = (*MAIN_HEADINGS, "When you have enough information to act", "<total_tokens>", "gitStatus: ")

@@ -21,8 +21,11 @@ _PARAMETERS = ("max_tokens", "thinking", "temperature", "context_management", "t
 
 def system_blocks(exchange: Exchange) -> tuple[str, ...]:
     """Without the blocks that name the client, one of which changes with each request."""
-    texts = (text_at(block, "text") for block in blocks_of(exchange.body, "system"))
-    return tuple(text for text in texts if not (text.startswith(markers.IDENTITY_BLOCKS) and _is_one_line(text)))
+    texts = [text_at(block, "text") for block in blocks_of(exchange.body, "system")]
+    for starts in (markers.BILLING_BLOCK, markers.IDENTITY_BLOCKS):
+        if texts and texts[0].startswith(starts) and "\n" not in texts[0]:
+            del texts[0]
+    return tuple(texts)
 
 
 def system_parts(exchange: Exchange) -> tuple[Part, ...]:
@@ -32,17 +35,13 @@ def system_parts(exchange: Exchange) -> tuple[Part, ...]:
     return _system(kept, bool(exchange.agent))
 
 
-def _is_one_line(text: str) -> bool:
-    return "\n" not in text and (len(text) < 130 or text.startswith(markers.IDENTITY_BLOCKS[0]))
-
-
 @lru_cache(maxsize=32)
 def _system(blocks: tuple[str, ...], subagent: bool) -> tuple[Part, ...]:
     text = "\n\n".join(blocks).strip()
     notes = [position for marker in markers.SUBAGENT_NOTES if (position := text.find(f"\n\n{marker}")) >= 0]
-    if text.startswith(markers.MAIN_PROMPTS):
-        last = max(text.rfind(f"\n\n{marker}") for marker in markers.LAST_PARAGRAPHS)
-        end = text.find("\n\n", last + 2) if last >= 0 else -1
+    last = max(text.rfind(f"\n\n{marker}") for marker in markers.LAST_PARAGRAPHS)
+    if text.startswith(markers.MAIN_PROMPTS) and last >= 0:
+        end = text.find("\n\n", last + 2)
         own, users = (text[:end], text[end:]) if end >= 0 else (text, "")
         part = Part("appended", "the appended system prompt", Owner.LIKELY, users.strip())
     elif notes:
@@ -78,9 +77,11 @@ def parameter_parts(exchange: Exchange) -> Iterator[Part]:
 def with_offered_tools(parts: Sequence[Part]) -> list[Part]:
     """A tool may be defined at once or only named, so what counts is the set of names."""
     names = {"Agent" if part.text == "Task" else part.text for part in parts if part.key.startswith(TOOL_NAME)}
+    others = {name for name in names - markers.CORE_TOOLS if not name.startswith(markers.USER_TOOL_PREFIX)}
     core = ", ".join(sorted(names & markers.CORE_TOOLS))
     return [
         *(part for part in parts if not part.key.startswith(TOOL_NAME)),
+        Part("cli offered", "the tools on offer", Owner.CLI, "\n".join(sorted(others)), entry="--tools"),
         Part("core tools", "the tools on offer", Owner.UNSURE, core, entry="--tools"),
         *(
             Part(TOOL_NAME + name, f"the MCP tool {name}", Owner.USER, name)
@@ -113,7 +114,8 @@ def _user_text(text: str, role: Role) -> Iterator[Part]:
         yield from sections_of(reminder)
     if not (text := text.strip()):
         return
-    if text.startswith(markers.CLI_BLOCKS):
+    compacts = role is Role.COMPACTION and text.startswith(markers.COMPACTION_BLOCKS)
+    if compacts or text.startswith(markers.CLI_BLOCKS) or text in markers.WHOLE_CLI_BLOCKS:
         yield from invented_in(text)
         yield cli_part(text, key=text[:12])
         if asked := text.partition(markers.COMPACTION_INSTRUCTIONS)[2]:

@@ -67,6 +67,10 @@ def _section(kind: Section, marker: str, rest: str) -> Iterator[Part]:
             yield cli_part(whole, key=marker)
             if kind is Section.SETTING:
                 yield Part("plan mode", "the permission mode", Owner.UNSURE, "plan mode", entry="--permission-mode")
+        case Section.DATE:
+            yield from invented_in(marker)
+            yield cli_part(marker, key="date")
+            yield from sections_of(body)
         case Section.INSTRUCTIONS:
             path = re.sub(r" \([^()]*\)$", "", marker.removeprefix("Contents of ").removesuffix(":"))
             yield Part(f"{INSTRUCTIONS} {path.rpartition('/')[2]}", path, Owner.USER, body, Style.FIXED)

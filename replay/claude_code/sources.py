@@ -21,6 +21,8 @@ _KINDS = (
 )
 _FRONT_MATTER = re.compile(r"\A---\s*?\n(.*?)^---\s*?(?:\n|\Z)", re.DOTALL | re.MULTILINE)
 _FIELDS = ("name", "description", "when_to_use")
+# Other front matter that changes a request: when its file is listed, and when its body is sent.
+SETTINGS = {"listing": ("tools", "disable-model-invocation"), "running": ("model", "context", "agent")}
 _LARGEST = 1 << 20
 
 
@@ -85,7 +87,14 @@ def passages_of(text: str) -> dict[str, str]:
     except (yaml.YAMLError, RecursionError):
         fields = dict(re.findall(r"^(\w+): *(.*)$", found[1], re.MULTILINE))  # Claude Code is as lenient
     known = fields if isinstance(fields, dict) else {}
-    return {key: text_at(known, key).strip() for key in _FIELDS if key in known} | {"body": text[found.end() :].strip()}
+    settings = {
+        name: "\n".join(f"{key}: {known[key]}" for key in keys if key in known) for name, keys in SETTINGS.items()
+    }
+    return (
+        settings
+        | {key: text_at(known, key).strip() for key in _FIELDS if key in known}
+        | {"body": text[found.end() :].strip()}
+    )
 
 
 def _files_in(folder: Path, prefix: str) -> Iterator[tuple[Path, str]]:

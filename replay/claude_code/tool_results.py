@@ -91,11 +91,11 @@ def _output(result: Part) -> Iterator[Part]:
         yield result._replace(text=text, style=Style.PROSE, unordered=True)
     else:
         prints = bool(_PRINTS_FILES.search(command))
-        style = Style.PROSE if _only_reads(command) else Style.OUTPUT
+        style = Style.PROSE if only_reads(command) else Style.OUTPUT
         yield result._replace(text=text, style=style, unordered=not prints and bool(_LISTS_FILES.search(command)))
 
 
-def _only_reads(command: str) -> bool:
+def only_reads(command: str) -> bool:
     statements = [text for text in re.split(r"[;\n]|&&|\|\|", command) if not re.match(r"\s*(?:cd |echo |$)", text)]
     return bool(statements) and all(
         (_PRINTS_FILES.match(text) and "git " not in text) or _SEARCHES.match(text) for text in statements

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from replay.errors import ReplayError
+from replay_matchers.errors import ExpectationError
 
 CHECK_FAILED = 1
 BAD_INPUT = 2
@@ -66,7 +67,7 @@ class _Commands(Command, click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except ReplayError as error:
+        except (ReplayError, ExpectationError) as error:
             click.echo(f"replay: {error}", err=True)
             ctx.exit(BAD_INPUT)
 

@@ -157,7 +157,11 @@ def _cli_parts(
 
 
 def _as_slim(part: Part) -> Part:
-    is_prose = part.owner is Owner.CLI and part.key != "evidence" and part.label != "tool descriptions"
+    is_prose = (
+        part.owner is Owner.CLI
+        and part.key != "evidence"
+        and part.label not in ("tool descriptions", "the tools on offer")
+    )
     return part._replace(whole=part.text, text=slim_text(part.text)) if is_prose else part
 
 

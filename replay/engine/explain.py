@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import takewhile
 
-from replay.cassette.model import Exchange
+from replay.cassette.model import Exchange, Header
 from replay.claude_code.wire import Role
 from replay.engine.compare import Comparison, Difference
 from replay.engine.cursor import Asked
@@ -18,6 +18,7 @@ from replay.engine.parts import Owner
 from replay.engine.rules import Rules
 from replay.engine.tape import Take, Tape, opening_of
 
+PYTEST_UPDATE = ("pytest", "--replay-mode=update")
 _WIDTH = 160
 _LINES_EACH = 4
 
@@ -35,7 +36,7 @@ NO_REQUEST = """\
 class Mismatch:
     text: str  # without the advice on recording again, which depends on who asks
     cassette: str = ""
-    command: tuple[str, ...] = ()
+    header: Header | None = None
     file: str = ""  # the user's file that changed
 
 
@@ -47,10 +48,10 @@ def changed(tape: Tape, take: Take, comparison: Comparison, rules: Rules) -> Mis
     verb = "is new" if cause.recorded is None else "is no longer sent" if cause.live is None else "changed"
     lines = [f"✗ {tape.name} is out of date at {place_of(take)}", f"  {one_line(subject)} {verb}:"]
     lines += (f"    {line}" for line in diff_lines(cause.change))
-    if cause.part.owner is Owner.RESULT and cause.part.tool and cause.recorded and cause.live:
+    if cause.part.owner is Owner.RESULT and cause.part.tool and _ended_alike(cause):
         lines += _advice(cause, rules)
     file = cause.source.name if cause.source and not cause.source.name.startswith(("-", "~")) else ""
-    return Mismatch("\n".join(lines), tape.name, tape.cassette.header.command, file)
+    return Mismatch("\n".join(lines), tape.name, tape.cassette.header, file)
 
 
 def used_up(tape: Tape, asked: Asked, scrub: Callable[[str], str]) -> Mismatch:
@@ -58,7 +59,7 @@ def used_up(tape: Tape, asked: Asked, scrub: Callable[[str], str]) -> Mismatch:
     lines = [f"✗ {tape.name} is used up: it has no answer {where}"]
     news = [f"{part.label}: {part.text}" for part in asked.news if part.owner in (Owner.USER, Owner.RESULT)]
     lines += (f"  The run went on with {one_line(scrub(text))}" for text in news[-1:])
-    return Mismatch("\n".join(lines), tape.name, tape.cassette.header.command)
+    return Mismatch("\n".join(lines), tape.name, tape.cassette.header)
 
 
 def missing(prompt: str, nearest: tuple[str, str] | None) -> Mismatch:
@@ -74,7 +75,7 @@ def unused(tape: Tape, takes: Sequence[Take]) -> Mismatch:
     lines = [f"✗ {tape.name} was not played to its end: {count} never made", f"  The first is {place_of(first)}."]
     if first.parent is None:
         lines.append(f"    {one_line(opening_of(first.exchange))}")
-    return Mismatch("\n".join(lines), tape.name, tape.cassette.header.command)
+    return Mismatch("\n".join(lines), tape.name, tape.cassette.header)
 
 
 def unbound(name: str, placeholder: str) -> str:
@@ -85,10 +86,14 @@ def unbound(name: str, placeholder: str) -> str:
 
 
 def how_to_record(mismatch: Mismatch, command: Sequence[str], folder: str) -> str:
-    words = shlex.join(command or mismatch.command) or "COMMAND"
+    header = mismatch.header or Header()
     lead = "If that is intended" if mismatch.cassette else "To record it"
+    if header.command[:2] == PYTEST_UPDATE:
+        return f"  {lead}: {shlex.join(header.command)}"
+    words = shlex.join(command or header.command) or "COMMAND"
     words = words if len(words) < 1000 and "\n" not in words else "COMMAND"
-    return f"  {lead}: replay record {shlex.quote(mismatch.cassette or folder)} -- {words}"
+    target = shlex.quote(mismatch.cassette or folder) + " --script FILE" * header.scripted
+    return f"  {lead}: replay record {target} -- {words}"
 
 
 def annotation(mismatch: Mismatch) -> str:
@@ -166,6 +171,16 @@ def _word_edits(old: str, new: str) -> str:
         if tag != "equal"
     ]
     return one_line(" … ".join(edits)) if matcher.ratio() >= 0.5 else ""
+
+
+def _ended_alike(cause: Difference) -> bool:
+    """A call that is no longer blocked, or now fails, is nothing to make a rule for."""
+    endings = {
+        re.findall(r"^(?:error|blocked by a hook|permission denied)?", part.text)[0]
+        for part in (cause.recorded, cause.live)
+        if part
+    }
+    return bool(cause.recorded and cause.live) and len(endings) == 1
 
 
 def _advice(cause: Difference, rules: Rules) -> Iterator[str]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from replay.engine.bindings import Bindings, Names
-from replay.engine.noise import without_noise
+from replay.engine.bindings import Bindings, Names, Rewriter
+from replay.engine.noise import without_cassettes, without_noise
 from replay.engine.parts import Owner, Part, Side, Style
 from replay.engine.rules import Rules
-from replay.engine.times import is_time_of
+from replay.engine.times import CLOCK, is_time_of
 from replay.engine.volatile import Token, are_temp_names, tokens_in
 from replay.secrets import PLACEHOLDER, Scrubber
 
@@ -17,7 +17,8 @@ _A_SETTING = re.compile(
     r"(?i)time.?out|timed out|ttl|limit|interval|delay|retry|expir|every|wait|\bmax|\bmin|sleep|budget|deadline|period"
 )
 _A_MEASUREMENT = re.compile(r"(?i)(?:\b(?:in|took|after|time|real|user|sys|elapsed|duration\w*)\W{0,12}|[(\[]|\t)$")
-_A_CHECKSUM = re.compile(r"(?i)sum\b|sha-?\d|md5|digest|hash-object|etag|colou?r")
+_A_CHECKSUM = re.compile(r"(?i)sum\b|sha-?\d|md5|digest|hash-object|etag|(?<!-)colou?r")
+_MOST_SOUGHT = 200  # each value that a result teaches costs a search of each of its later lines
 _LONGEST_GUESS = 2000
 
 
@@ -36,16 +37,22 @@ class Likeness:
     rules: Rules
     scrubber: Scrubber
     constants: frozenset[str] = frozenset()
+    _rewrite: Callable[[str], str] = str
 
     def change(self, recorded: Part, live: Part) -> Change | None:
         if recorded.text == live.text:
             if recorded.owner in (Owner.USER, Owner.RESULT):
                 self.bindings.pin_what_stands_in(recorded.text)
             return None
-        if self.bindings.rewrite(recorded.text) == live.text:
+        self._rewrite = Rewriter(self.bindings.replacements()).text
+        if self._rewrite(recorded.text) == live.text:
             return None
         part = recorded._replace(style=Style.FIXED) if recorded.call in self.constants else recorded
         then, now = self._apply_rules(recorded.text, self.scrubber.text(live.text))
+        if part.unordered or "git status" in part.command:
+            then, now = without_cassettes(then), without_cassettes(now)
+        if "--show-current" in part.command:  # a detached checkout prints nothing
+            then, now = _without_branch(then, self.recorded), _without_branch(now, self.live)
         if part.style is Style.OUTPUT:
             then, now = without_noise(then), without_noise(now)
         old, new = then.split("\n"), now.split("\n")
@@ -68,6 +75,7 @@ class Likeness:
             if len(old) == len(new):
                 self.bindings.values |= {a: b for a, b in zip(old, new, strict=True) if a and b}
                 then, now = (pattern.sub(_without_value, text) for text in (then, now))
+                self._rewrite = Rewriter(self.bindings.replacements()).text
         for pattern in self.rules.ignore:
             then, now = _without_matches(pattern, then), _without_matches(pattern, now)
         return then, now
@@ -81,8 +89,10 @@ class Likeness:
         return Change(list(old[start : len(old) - end]), list(new[start : len(new) - end]))
 
     def _same_line(self, old: str, new: str, part: Part) -> bool:
-        if old == new or self.bindings.rewrite(old) == new:
+        if old == new or self._rewrite(old) == new:
             return True
+        if old.startswith(("+", "-")) and re.search(r"\bdiff\b|git (?:show|log)", part.command):
+            part = part._replace(style=Style.PROSE)  # a line of a file
         then, now = self.bindings.names()
         # A file can hold the recorded path on both sides.
         both = {name: then.get(name, frozenset()) | now.get(name, frozenset()) for name in (*then, *now)}
@@ -90,6 +100,8 @@ class Likeness:
             learnt = self._pair(tokens_in(old, old_names), tokens_in(new, new_names), part)
             if learnt is not None:
                 self.bindings.values |= learnt
+                if learnt and len(self.bindings.values) < _MOST_SOUGHT:
+                    self._rewrite = Rewriter(self.bindings.replacements()).text
                 return True
         return self._fits_round_secrets(old, new)
 
@@ -98,9 +110,9 @@ class Likeness:
             return None
         learnt: dict[str, str] = {}
         for index, (a, b) in enumerate(zip(old, new, strict=True)):
-            if a.text == b.text or a.places & b.places or self.bindings.rewrite(a.text) == b.text:
+            if a.text == b.text or a.places & b.places or self._rewrite(a.text) == b.text:
                 continue
-            if not a.kind and part.style is Style.OUTPUT and self._names_the_user(a.text, b.text):
+            if not a.kind and part.style is Style.OUTPUT and self._names_the_user_or_branch(a.text, b.text):
                 continue
             if not self._can_vary(a, b, old[index - 1].text[-40:], part):
                 return None
@@ -110,28 +122,35 @@ class Likeness:
                 learnt[a.text] = b.text
         return learnt
 
-    def _names_the_user(self, old: str, new: str) -> bool:
-        then, now = (side.places.get("user", ()) for side in (self.recorded, self.live))
-        words, other_words = (re.split(r"([^\w.-]+)", text) for text in (old, new))
-        pairs = zip(words, other_words, strict=False)
-        return len(words) == len(other_words) and all(a == b or (a in then and b in now) for a, b in pairs)
+    def _names_the_user_or_branch(self, old: str, new: str) -> bool:
+        forms: dict[str, str] = {}
+        for kind in ("user", "branch"):
+            now = [*self.live.places.get(kind, ())]
+            forms |= {name: "|".join(map(re.escape, (name, *now))) for name in self.recorded.places.get(kind, ())}
+        if not forms or len(old) > _LONGEST_GUESS:
+            return False
+        pieces = re.split(rf"(?<![\w.-])({'|'.join(map(re.escape, forms))})(?![\w-])", old)
+        pattern = "".join(f"(?:{forms[piece]})" if at % 2 else re.escape(piece) for at, piece in enumerate(pieces))
+        return len(pieces) > 1 and re.fullmatch(pattern, new) is not None
 
     def _can_vary(self, a: Token, b: Token, before: str, part: Part) -> bool:
         if a.kind != b.kind or (part.style is Style.FIXED and a.kind != "secret"):
             return False
         if a.text in self.constants and (a.kind == "uuid" or part.owner is not Owner.RESULT):
             return False
+        printed = part.style is Style.OUTPUT
+        if not printed and re.fullmatch(CLOCK, a.text):  # a bare time of day in a prompt was chosen by somebody
+            return False
         if a.kind in ("time", "code") and is_time_of(a.text, self.recorded) and is_time_of(b.text, self.live):
             return True
-        printed = part.style is Style.OUTPUT
         match a.kind:
             case "temp":
-                return are_temp_names(a.text, b.text)
+                return are_temp_names(a.text, b.text, printed=printed)
             case "code" if printed and not _A_CHECKSUM.search(f"{before} {part.command}"):
                 lengths = {len(a.text), len(b.text)}
                 is_hex = "git" in part.command or not (a.text + b.text).replace(".", "").isdigit()
                 return is_hex and (lengths == {40} or max(lengths) <= 12)
-            case "duration" if printed and not _A_SETTING.search(before[-24:]):
+            case "duration" if printed and (before.endswith(("(", "\t")) or not _A_SETTING.search(before[-24:])):
                 return "." in a.text + b.text or bool(_A_MEASUREMENT.search(before))
         return a.kind in ("uuid", "id", "secret")
 
@@ -157,6 +176,10 @@ def _mask(token: Token) -> str:
         name = max(token.places, key=lambda name: (name == "workspace", name))
         return f"<{name}>" + "/" * token.text.endswith("/")
     return f"<{token.kind}>"
+
+
+def _without_branch(text: str, side: Side) -> str:
+    return "\n".join(line for line in text.split("\n") if line not in ("", *side.places.get("branch", ())))
 
 
 def _without_value(found: re.Match[str]) -> str:

@@ -14,10 +14,12 @@ _ERASERS = (
         r"(?:\w{3} +\d+|\d+ \w{3}|\d{4}-\d\d-\d\d) +[\d:.]+(?: [+-]\d{4})? ",
         r"\1\2 ",
     ),
-    ("Author:", r"^Author: .*\n(?:Date: .*)?", "Author:"),
+    ("Author:", r"^(commit [0-9a-f]{7}.*\n(?:Merge: .*\n)?)Author: .*\n(?:Date: .*)?", r"\1Author:"),
     ("(HEAD", r"(?<=[0-9a-f]{7}) \(HEAD[^()\n]{0,400}\)", ""),
     ("(origin/", r"(?<=[0-9a-f]{7}) \(origin/[^()\n]{0,400}\)", ""),
     ("On branch", r"^On branch \S+\n(?:Your branch .*\n(?:  \(use .*\n)?\n?)?", ""),
+    ("...origin/", r"(?<=\S)\.\.\.origin/\S{1,200}(?: \[[\w, ]{1,40}\])?$", ""),
+    ("(no branch)", r"^## HEAD \(no branch\)$", "## HEAD"),
     ("HEAD detached", r"^HEAD detached (?:at|from) \S+\n", ""),
     ("] ", r"^\[(?:detached HEAD|[^\s\]]{1,200}) ((?:\(root-commit\) )?[0-9a-f]{7,12}\] )", r"[\1"),
     ("platform ", r"^platform \w+ -- Python .*(?=\n)", "platform"),
@@ -45,3 +47,11 @@ def without_noise(output: str) -> str:
         if literal in output:
             output = _compiled(pattern).sub(rest, output)
     return output
+
+
+def without_cassettes(listing: str) -> str:
+    """A run that lists files sees its own cassette when replayed, and the journal of it when recorded."""
+    if ".cassette" not in listing:
+        return listing
+    ours = _compiled(r"\.cassette(?:\.[0-9a-f]{8})?(?:\.(?:partial|tmp|new))?$")
+    return "\n".join(line for line in listing.split("\n") if not ours.search(line[-40:]))

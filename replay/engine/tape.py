@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import sha256
 from typing import TypeVar
 
 from replay.api.editing import Editable
@@ -134,7 +135,10 @@ def opening_of(exchange: Exchange) -> str:
         prompts = (part.text for part in _first_step(exchange) if part.key in (reading.PROMPT, "skill body"))
     else:
         prompts = (text_of(message) for message in exchange.messages if message.get("role") == "user")
-    return next(prompts, "")[:_LONGEST_OPENING]
+    prompt = next(prompts, "")
+    if len(prompt) <= _LONGEST_OPENING:
+        return prompt
+    return f"{prompt[:_LONGEST_OPENING]} {sha256(prompt.encode(errors='replace')).hexdigest()[:12]}"
 
 
 def _first_step(exchange: Exchange) -> Iterator[Part]:

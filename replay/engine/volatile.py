@@ -72,19 +72,19 @@ def values_in(text: str, *kinds: str) -> set[str]:
     return {found[0] for found in _shapes().finditer(text) if found.lastgroup in kinds}
 
 
-def are_temp_names(one: str, other: str) -> bool:
+def are_temp_names(one: str, other: str, *, printed: bool) -> bool:
     """Whether two names came from one template, as opposed to being two names that somebody chose."""
     if all(re.match(r"\.?tmp(?:[.-]?\w{6,})|pytest-of-|claude-\d+$", name) for name in (one, other)):
         return os.path.splitext(one)[1] == os.path.splitext(other)[1] or one.startswith("tmp.")
     words, other_words = (re.split(r"[.-]", name) for name in (one, other))
     if len(words) != len(other_words):
         return False
-    return all(a == b or _are_random(a, b) for a, b in zip(words, other_words, strict=True))
+    return all(a == b or _are_random(a, b, printed) for a, b in zip(words, other_words, strict=True))
 
 
-def _are_random(one: str, other: str) -> bool:
+def _are_random(one: str, other: str, printed: bool) -> bool:
     if one.isdigit() and other.isdigit():
-        return min(len(one), len(other)) >= 3  # a process id
+        return printed and min(len(one), len(other)) >= 3  # a process id
     changed = sum(a != b for a, b in zip(one, other, strict=False))
     return (
         len(one) == len(other) >= 6

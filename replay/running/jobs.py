@@ -102,6 +102,7 @@ def recording_job(
         switches=recording.environment(),
         listener=lambda: proxy.recording(recording),
         finish=recording.finish,
+        interrupted=recording.interrupt,
     )
 
 
@@ -124,4 +125,5 @@ def _scripted_job(target: Path, proxy: Proxy, recording: "Recording", model: "Sc
         switches=recording.environment(),
         listener=listener,
         finish=finish,
+        interrupted=recording.interrupt,
     )

@@ -30,6 +30,7 @@ class Job:
     switches: Mapping[str, str]
     listener: Callable[[], AbstractAsyncContextManager[None]]
     finish: Callable[[], "Outcome"]
+    interrupted: Callable[[], None] = lambda: None  # called if a signal reaches the command
 
 
 class Process:
@@ -42,6 +43,8 @@ class Process:
             require_program(command)
         self.command = command
         self._detachment = Detachment() if detach else None
+        # Claude Code draws on the terminal, so a warning waits for the end of the command.
+        self._shares_a_screen = bool(command) and sys.stderr.isatty()
         self._warnings: dict[str, None] = {}
         signals.hold()
 
@@ -51,7 +54,8 @@ class Process:
 
     def warn(self, text: str) -> None:
         """Logs now, and once more from `replay stop`, because nobody watches the log of a detached proxy."""
-        self.log(text)
+        if not self._shares_a_screen:
+            self.log(text)
         if len(self._warnings) < 20:
             self._warnings[text] = None
 
@@ -62,13 +66,23 @@ class Process:
 
     def _run_command(self, job: Job) -> int:
         child = Child(self.command, changed(os.environ, job.proxy.changes(job.switches)))
-        signals.deliver(child.pass_on)
+
+        def pass_on(number: int, from_keyboard: bool) -> None:
+            if number in signals.STOPPING:
+                job.interrupted()
+            child.pass_on(number, from_keyboard)
+
+        signals.deliver(pass_on)
         try:
             status = _listen(job, until=child.wait)
+            if status > 128:
+                job.interrupted()
         except BaseException:
             child.pass_on(signal.SIGTERM)
             raise
         finally:
+            for warning in self._warnings if self._shares_a_screen else ():
+                self.log(warning)
             outcome = job.finish()
             if outcome.text:
                 self.log(outcome.text.rstrip("\n"))

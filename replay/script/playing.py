@@ -63,6 +63,9 @@ class Player:
         place = self._places.get(line) or self._start(body, is_subagent=bool(agent))
         thread = place.thread
         if place.index == len(thread.turns):
+            last = [filled(block, place.values) for block in thread.turns[-1].blocks if block["type"] == "text"]
+            if last and any("<task-notification>" in text_of(message) for message in messages[-2:]):
+                return Step(last)  # how many turns bring the news of background tasks is a matter of timing
             raise DocumentError(
                 thread.turns[-1].where,
                 f"{thread.name} ends here, but was asked for turn {place.index + 1}{_after(messages)}. Add a turn.",

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -12,8 +13,8 @@ from replay.api.jsonio import object_at, text_at
 from replay.cassette.model import Cassette, Exchange, Header, Source
 from replay.claude_code import reading
 from replay.claude_code.sections import INSTRUCTIONS
-from replay.claude_code.sources import name_of, passages_of, read_text
-from replay.claude_code.wire import Role
+from replay.claude_code.sources import SETTINGS, name_of, passages_of, read_text
+from replay.claude_code.tool_results import only_reads
 from replay.engine.parts import Owner, Part
 from replay.engine.provenance import COMMAND_LINE, squeezed
 from replay.engine.tape import tracks_of
@@ -45,7 +46,6 @@ def assemble(
     )
     constants = values_in("\n".join(text for source in used for text in _file_passages(source)), "uuid", "time", "code")
     constants |= _committed(values_in("\n".join(part.text for part in parts if part.call), "uuid"), workspace)
-    constants.update(_reads_of_untouched_files(ordered, header.created))
     return Cassette(header, ordered, tuple(used), frozenset(constants))
 
 
@@ -66,6 +66,9 @@ def _used_sources(
     used: dict[tuple[str, str], Source] = {}
     for source in found:
         passages = {key: text for key, text in source.passages.items() if _longest_line(text) in sent and text}
+        for name, counts in zip(SETTINGS, (source.entry in listed, "body" in passages), strict=True):
+            passages.pop(name, None)
+            passages |= {name: source.passages[name]} if counts and name in source.passages else {}
         if source.entry.startswith("--") or source.name == COMMAND_LINE:
             used[source.name, str(source.passages)] = source
         elif passages or (source.entry and source.entry in listed):
@@ -114,10 +117,14 @@ def _committed(values: set[str], workspace: Path) -> set[str]:
     return set()
 
 
-def _reads_of_untouched_files(exchanges: Sequence[Exchange], began: float) -> Iterator[str]:
-    for exchange in exchanges:
-        for call in exchange.answer.calls if exchange.role is Role.TURN and exchange.client.version else ():
-            if call.get("name") == "Read":
-                with suppress(OSError, ValueError):
-                    if os.stat(text_at(object_at(call, "input"), "file_path")).st_mtime < began:
-                        yield text_at(call, "id")
+def reads_of_old_files(exchange: Exchange, workspace: Path, began: float) -> Iterator[str]:
+    """The calls of an answer that only read files which the run has not written so far."""
+    for call in exchange.answer.calls if exchange.client.version else ():
+        arguments = object_at(call, "input")
+        command = text_at(arguments, "command")
+        names = [text_at(arguments, "file_path")] if call.get("name") == "Read" else []
+        with suppress(OSError, ValueError):
+            names += shlex.split(command) if only_reads(command) and not re.search(r"[$`*]|\bcd ", command) else []
+            files = [workspace / name for name in names if os.path.isfile(workspace / name)]
+            if files and all(file.stat().st_mtime < began for file in files):
+                yield text_at(call, "id")

@@ -21,7 +21,7 @@ from replay.engine.tape import continued, opening_of
 from replay.errors import CassetteError, ReplayError
 from replay.secrets import Scrubber
 from replay.sessions import Outcome
-from replay.sessions.assembly import assemble, header_for
+from replay.sessions.assembly import assemble, header_for, reads_of_old_files
 from replay.sessions.collecting import Collector
 from replay.sessions.sanitising import Sanitiser
 from replay.sessions.surroundings import Surroundings
@@ -42,6 +42,7 @@ class _Reel:
     header: Header = field(default_factory=Header)
     journal: Journal | None = None
     journalled: int = 0
+    old_reads: set[str] = field(default_factory=set)
 
 
 class Recording:
@@ -71,7 +72,9 @@ class Recording:
         self._reels: list[_Reel] = []
         self._reel_of: dict[str, _Reel] = {}  # by session, or by the keys of an answer
         self._problems: dict[str, None] = {}
+        self.recipe: Sequence[str] = ()  # the command that records it again, if not the one that is run
         self._lost = 0
+        self._interrupted = False
         self._known_secrets: int | None = None
         self._worker = ThreadPoolExecutor(1, "storing")
 
@@ -93,6 +96,7 @@ class Recording:
             reel.exchanges.append(exchange)
             if exchange.role.required:
                 self._describe(reel, exchange)
+                reel.old_reads.update(reads_of_old_files(exchange, Path(reel.header.workspace), self._header.created))
         except Exception as error:  # the user's run is paid for, and goes on
             self._lost += 1
             self._warn(f"an exchange could not be stored ({type(error).__name__}: {one_line(str(error))}).")
@@ -164,18 +168,17 @@ class Recording:
             reel.exchanges = list(map(Sanitiser(self._scrubber).exchange, reel.exchanges))
         found = [source for sources in reel.sources.values() for source in sources]
         sources = [replace(source, passages=self._scrubber.value(dict(source.passages))) for source in found]
-        header = replace(reel.header, command=tuple(map(self._scrubber.text, reel.header.command)))
+        header = replace(reel.header, command=tuple(map(self._scrubber.text, self.recipe or reel.header.command)))
         cassette = assemble(header, reel.exchanges, sources, path, self._scrubber.text)
+        cassette = replace(cassette, constants=cassette.constants | reel.old_reads)
         if self._slim:
             from replay.claude_code.slim import slimmed
 
             return slimmed(cassette)
         return cassette
 
-    def discard_journals(self) -> None:
-        for reel in self._reels:
-            if reel.journal:
-                reel.journal.discard()
+    def interrupt(self) -> None:
+        self._interrupted = True
 
     def finish(self) -> Outcome:
         cassettes = self.cassettes()
@@ -191,13 +194,14 @@ class Recording:
         last = [exchange for exchange in cassette.exchanges if exchange.role.required][-1]
         beside = reel.journal.path if reel.journal else path
         broken = last.failed and last.role is not Role.OTHER and not (last.failure == ABANDONED and last.agent)
-        keep_old = bool(self._lost) or (broken and path.exists())
+        keep_old = bool(self._lost) or ((broken or self._interrupted) and path.exists())
         try:
             save(cassette, beside if keep_old else path)
         except ReplayError as error:
             return Outcome(_NOT_SAVED, f"✗ {error} {_rescue(cassette, path)}")
         if keep_old:
-            why = "an exchange was lost" if self._lost else f"the last exchange failed ({last.failure or last.status})"
+            why = f"the last exchange failed ({last.failure or last.status})" if broken else "the run was interrupted"
+            why = "an exchange was lost" if self._lost else why
             return Outcome(_NOT_SAVED * bool(self._lost), f"✗ {path} is left as it was: {why}. This run is in {beside}")
         if reel.journal:
             reel.journal.discard()

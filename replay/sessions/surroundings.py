@@ -52,7 +52,9 @@ class Surroundings:
         context = "\n".join(map(text_of, opening.messages[:2])) if opening.client.version else ""
         days = dict.fromkeys([*re.findall(r"oday's date is (\d{4}-\d\d-\d\d)", context), *days_of(now)])
         users = dict.fromkeys(filter(None, (self.environ.get("USER"), os.path.basename(home), _login())))
-        return {name: _all_names(paths) for name, paths in folders.items()} | {"day": (*days,), "user": (*users,)}
+        branches = re.findall(r"^Current branch: (\S+)$", context, re.MULTILINE)[:1]
+        names = {"day": (*days,), "user": (*users,), "branch": (*branches,)}
+        return {name: _all_names(paths) for name, paths in folders.items()} | names
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Any
 import pytest
 
 from replay.claude_code.installation import find_cli
+from replay.engine.explain import PYTEST_UPDATE
 from replay.errors import CassetteError, ReplayError
 from replay.script import ScriptSource
 from replay.testing.claude import Claude
@@ -46,9 +47,12 @@ class Attempt:
         return cls(item, mode, cassette_for(item.path, test, name), options)
 
     @property
+    def _recipe(self) -> tuple[str, ...]:
+        return *PYTEST_UPDATE, f"{os.path.relpath(self.item.path)}::{self.item.nodeid.partition('::')[2]}"
+
+    @property
     def how_to_record(self) -> str:
-        node = f"{os.path.relpath(self.item.path)}::{self.item.nodeid.partition('::')[2]}"
-        return f"pytest --replay-mode=update {shlex.quote(node)}"
+        return shlex.join(self._recipe)
 
     def claude(self, workspace: Workspace, chosen: str | None) -> Claude:
         cli = find_cli(chosen, os.environ)
@@ -93,6 +97,8 @@ class Attempt:
             self.missing = self.mode == "replay"
             problem = str(error) if self.cassette.exists() else f"{os.path.relpath(self.cassette)} does not exist."
             raise pytest.fail.Exception(f"{problem}\nTo record it: {self.how_to_record}", pytrace=False) from None
+        if proxy._recording:
+            proxy._recording.recipe = self._recipe
         return proxy
 
     def conclude(self, error: BaseException | None) -> None:
@@ -113,6 +119,8 @@ class Attempt:
         elif None in self._proxies:
             self.trajectories = [self._proxies[None].trajectory]
         self._proxies.clear()
+        if isinstance(error, ReplayError):  # its message says it all
+            problems.append(str(error))
         if problems and not isinstance(error, KeyboardInterrupt):
             raise pytest.fail.Exception(problems[0], pytrace=False) from None
 

@@ -71,6 +71,11 @@ HARMLESS = [
         f"{LINUX_FOLDER}/a\n{LINUX_FOLDER}/b",
     ),
     (("Read", {"file_path": "a"}), "     1→x\n     2→y", "1\tx\n2\ty\n3\t"),
+    ("git log --oneline --no-color", "3f2a9c1 Start", "9be01d2 Start"),
+    ("go test -v", "--- PASS: TestRetry (0.01s)", "--- PASS: TestRetry (0.20s)"),
+    ("git log", "commit 3f2a9c1\nAuthor: A <a@b>\nDate: 1", "commit 9be01d2\nAuthor: B <c@d>\nDate: 2"),
+    ("git status -s", "?? a.cassette.da76d0f8.partial\n M b", " M b"),
+    (("Glob", {"pattern": "*"}), "a.cassette.da76d0f8.partial\nb", "a.cassette\nb\nc.cassette"),
     ("true", "", "(Bash completed with no output)"),
 ]
 REAL = [
@@ -79,6 +84,9 @@ REAL = [
     ("cat a", "took 0.5s", "took 1.5s"),
     ("./run", "due 2021-03-04", "due 2021-03-05"),
     ("./run", "due 2021-03-04", lambda: clock("due %F")),
+    ("git diff", "+ transition: 0.3s", "+ transition: 9.5s"),
+    ("./book", "Author: Austen\nDate: 1815", "Author: Twain\nDate: 1884"),
+    (("Read", {"file_path": "a"}), "/tmp/invoice-1001.pdf", "/tmp/invoice-2002.pdf"),
     ("wc -c a", "1234567 a", "1234568 a"),
     ("sha1sum a", "a" * 40 + "  a", "b" * 40 + "  a"),
     ("cat a", "rev 3f2a9c1", "rev 9be01d2"),
@@ -128,3 +136,7 @@ def test_an_ignore_rule_hides_its_matches_and_nothing_else(tmp_path):
     rule = "ignore = ['^warning: .*', 'pid \\d+']"
     assert verdict(tmp_path, "x", "warning: old\nup, pid 1", "up, pid 22", rule).status == 0
     assert verdict(tmp_path, "x", "warning: old\nup, pid 1", "down, pid 22", rule).status == 3
+
+
+def test_no_rule_is_suggested_when_a_call_ends_another_way(tmp_path):
+    assert "varying" not in verdict(tmp_path, "rm a", "blocked by a hook: No.", "").text

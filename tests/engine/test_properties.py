@@ -40,7 +40,7 @@ def test_a_folder_stays_one_word_in_a_shell_command(now, form):
 def cli_request(texts, version):
     reminder = f"<system-reminder>\nContents of /w/CLAUDE.md (project):\n\n{texts['memory']}\n</system-reminder>"
     context = (
-        f"SessionStart hook additional context: {texts['hook']}\n\n# Environment\nVersion {version}\n\n"
+        f"SessionStart hook additional context: {texts['hook']}\n\n# Environment\nWorking directory: /w\n{version}\n\n"
         f"# Output Style: Mine\n{texts['style']}\n\n"
         f"The following skills are available for use with the Skill tool:\n\n"
         f"- mine: {texts['skill']}\n- init: v{version}\n\n"

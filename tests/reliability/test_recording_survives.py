@@ -12,12 +12,13 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cryptography import x509
 
+from replay import call
 from replay.cassette import load
 from replay.errors import ReplayError
 from replay.sessions.recording import Recording
 from replay_proxy.authority import Authority
 from replay_proxy.messages import Response
-from support import REPLAY, FakeApi
+from support import REPLAY, FakeApi, claude
 from support.api import SSE, feed, message, post, record, request, stream
 from support.loopback import LoopbackServer
 from support.programs import ROOT
@@ -27,6 +28,7 @@ ANSWER = stream(message("Hello"))
 KILLER = """
 import os, random, signal, sys, time
 from pathlib import Path
+from replay import call
 from replay.cassette import load
 from replay.sessions.recording import Recording
 from support.api import feed, message, record, request
@@ -170,3 +172,19 @@ def test_first_runs_that_race_agree_on_one_ca(tmp_path):
     ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(made[0][1])
     leaf, ca = (x509.load_pem_x509_certificate(pem) for pem in (made[0][1].read_bytes(), made[0][0]))
     leaf.verify_directly_issued_by(ca)
+
+
+def test_ctrl_c_during_a_command_leaves_the_old_cassette(laptop):
+    path = laptop.workspace / "a.cassette"
+    record(path, (request("Old"), ANSWER))
+    old = path.read_bytes()
+    script = [call("Bash", command="kill -INT $(cat recorder); sleep 30"), "Done."]
+    words = ("record", path, "--port", "0", "--script", laptop.script(script), "--", *claude("Go", allow="Bash"))
+    done = laptop.run("sh", "-c", 'echo $$ > recorder; exec "$@"', "-", REPLAY, *words)
+    assert "the run was interrupted" in done.stderr and path.read_bytes() == old
+
+
+def test_prompts_that_differ_only_far_down_get_a_cassette_each(tmp_path):
+    for essay in "AB":
+        record(tmp_path / "folder", (request("rubric " * 999 + essay), ANSWER))
+    assert len(list(tmp_path.glob("folder/*"))) == 2

@@ -171,6 +171,10 @@ def test_a_faulty_spec_is_an_error_with_its_place(run, name, text, words):
     assert words in run({name: text, "test_a.py": PYTHON}, status=2)
 
 
+def test_a_misspelt_section_gets_a_note(run):
+    assert "Did you mean `contracts`?" in run({"s.yaml": "contract: [{never: Bash}]", "test_a.py": PYTHON})
+
+
 def test_an_empty_spec_never_approves(run):
     assert "nothing to cover" in run({"spec.md": "# Notes\n", "test_a.py": PYTHON}, "--min-score", "0")
 

@@ -181,6 +181,21 @@ SCENARIOS = {
         },
         check=lambda machine: machine.read("made") == "id " + machine.read("copied"),
     ),
+    "words like the CLI's own": Scenario(
+        ["Yes."],
+        [("staging", "production", "prompt"), ("Node 18", "Node 22", "hook"), ("Python", "Perl", "--system-prompt")],
+        {
+            ".claude/settings.json": hooks("SessionStart", {"type": "command", "command": "cat context"}),
+            "context": "Hello.\n\n# Environment\n- Node 18",
+        },
+        ("--system-prompt", "You are a Claude agent that reviews Python."),
+        prompt="Continue from where you left off and deploy to staging",
+    ),
+    "a file that was there before": Scenario(
+        [call("Bash", command="cat tenant"), "Ok"],
+        [("11111111-", "22222222-", "cat tenant")],
+        {".gitignore": "tenant", "tenant": "11111111-1111-4111-8111-111111111111"},
+    ),
     "named model": Scenario(["Hi."], [("haiku", "sonnet", "--model")], flags=("--model", "haiku")),
     "older model": Scenario(
         [call("Read", file_path="{{workspace}}/sub/a.txt"), "Read."],
@@ -193,7 +208,7 @@ SCENARIOS = {
         ("--model", "claude-haiku-4-5"),
     ),
     "tools taken away": Scenario(
-        ["Hi."], [("WebFetch", "Edit", "--disallowedTools")], flags=("--disallowedTools", "WebFetch")
+        ["Hi."], [("WebFetch", "WebFetch,CronCreate", "--disallowedTools")], flags=("--disallowedTools", "WebFetch")
     ),
     "worktree": Scenario(
         [
@@ -274,3 +289,12 @@ def test_it_replays_anywhere_and_every_edit_is_caught(name, tmp_path):
         runner, command = set_up(tmp_path / f"edit{number}", scenario, edit=(old, new), version="older")
         message = runner.serve(cassette, command).expect(3).stderr
         assert named in message and "replay record" in message and len(message.splitlines()) < 20, message
+
+
+def test_another_branch_and_the_cassette_itself_are_no_change(tmp_path):
+    machine, command = Machine(tmp_path, {"a.txt": ""}, git=True), claude("Look", allow="Bash,Glob")
+    script = [[call("Bash", command="git branch --show-current; git status -sb"), call("Glob", pattern="*.*")], "Seen."]
+    machine.record("run.cassette", command, script=script).expect(0)
+    for move in (["-b", "feature/x"], ["--detach"]):
+        machine.run("git", "checkout", *move).expect(0)
+        machine.serve("run.cassette", command).expect(0)

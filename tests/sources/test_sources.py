@@ -146,6 +146,10 @@ def test_match_and_diff_name_the_argument_and_exit_with_1(calls, tmp_path):
     ("name", "text", "words"),
     [
         ("e.yaml", "", "e.yaml:1: no calls are expected"),
+        ("e.yaml", "rules: [{never: bash}]", "case-sensitive"),
+        ("e.yaml", "rules: [{never: 'Bash(ls *)'}]", "is a permission rule"),
+        ("e.yaml", "rules: [{never: {tool: Bash, args: {comand: ls}}}]", "Did you mean 'command'?"),
+        ("e.yaml", "rules: [{never: {tool: Bash, args: {command: {contains: ls}}}}]", "write `$contains`"),
         ("e.json", "[]", "e.json:1:"),
         ("e.yaml", "calls: [Read]\nmode: strcit", "e.yaml:2: unknown mode 'strcit'. Did you mean 'strict'?"),
         ("e.yaml", "- Read\n- tool: Bash\n  arg: {}", "e.yaml:3: unknown key 'arg'"),

@@ -39,7 +39,12 @@ def test_verify_and_slim(tmp_path):
 
     machine.write({".claude/skills/idle/SKILL.md": "---\ndescription: Is never used\n---\nReworded.\n"})
     assert "1 cassette verified" in machine.replay("verify", "cassettes").expect(0).stdout
-    for name, old, new in ((SKILL, "desk", "shed"), (SKILL, "gently", "fast"), ("sub/CLAUDE.md", "gap", "step")):
+    for name, old, new in (
+        (SKILL, "desk", "shed"),
+        (SKILL, "gently", "fast"),
+        (SKILL, "desk\n", "desk\nmodel: haiku\n"),
+        ("sub/CLAUDE.md", "gap", "step"),
+    ):
         machine.write({name: FILES[name].replace(old, new)})
         assert f"{name} changed" in machine.replay("verify", "cassettes").expect(1).stdout
         machine.write({name: FILES[name]})

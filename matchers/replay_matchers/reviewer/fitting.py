@@ -90,10 +90,14 @@ def outcome_fit(claim: Claim, seen: Observation) -> Fit:
         return _failure_fit(claim, seen)
     if check.expects_error:
         return Fit.NO
+    if check.weakness is Weakness.NO_ERROR and outcome.values == (0,) and outcome.words & _FAILING:
+        return Fit.YES  # "exits 0"
     is_boolean = any(isinstance(value, bool) for value in outcome.values)
     if check.weakness and not (is_boolean and check.weakness is Weakness.TRUTHINESS):
         return (
-            Fit.YES if not (outcome.values or outcome.words - _FAILING - words_in("succeed success ok")) else Fit.MAYBE
+            Fit.YES
+            if not (outcome.values or outcome.words - _FAILING - words_in("succeed success ok accepted allowed"))
+            else Fit.MAYBE
         )
     if outcome.values:
         if _shows_values(outcome, seen):
@@ -108,11 +112,17 @@ def outcome_fit(claim: Claim, seen: Observation) -> Fit:
     shown = (
         expected.words | (expected.traits - _COMMONPLACE) | (expected.traits if wanted <= _KINDS | _GENERAL else set())
     )
-    if {word.lstrip("!") for word in wanted} & shown:
+    bare = {word.lstrip("!") for word in wanted}
+    if check.negated and bare == wanted and not wanted & _DIFFERING:
+        return Fit.MAYBE
+    # With no input to go by, one shared word is too little.
+    if bare & shown and (claim.given.text or 2 * len(bare & (shown | seen.description)) >= len(bare)):
         return Fit.YES
     if wanted & _ORDERING and "list" in expected.traits and len(expected.values) > 1:
         return Fit.YES
-    if (wanted & _ECHOING and seen.echoes_an_input) or (wanted & _DIFFERING and check.negated):
+    if (wanted & _ECHOING and seen.echoes_an_input and (claim.given.text or bare & seen.description)) or (
+        wanted & _DIFFERING and check.negated
+    ):
         return Fit.YES
     return Fit.MAYBE
 
@@ -198,7 +208,7 @@ def _described_fit(claim: Claim, seen: Observation) -> InputFit:
     for one, other in (*_OPPOSITES, *(pair[::-1] for pair in _OPPOSITES)):
         if wanted & one and not wanted & other and traits & other and not traits & one:
             return InputFit(Fit.MAYBE)
-    telling = wanted & (traits - _COMMONPLACE)
+    telling = wanted & (traits - _COMMONPLACE - _COUNTS)
     if all(value is None for value in arguments.values) and not arguments.is_opaque:
         telling |= {word for word in wanted if word[0] == "!"}  # "no arguments"
     found = telling | wanted & (traits | seen.scene.traits | seen.scene.words | seen.description)

@@ -130,6 +130,10 @@ def _fits(claims: dict[Element, Claim], seen: Observation, *, is_weak_test: bool
         if any(outcomes[other] >= outcome for other in better) and not (given.is_shown and given.share >= 1):
             continue
         said = claim.outcome.words - claim.common
+        # "division by zero → DivideByZero": the error itself says what caused it.
+        explains_itself = bool(
+            words_in(" ".join(map(_variant, claim.outcome.error_types))) & claim.given.words - claim.common
+        )
         is_named = bool(said) and 2 * len(said & seen.description) >= len(said)
         if outcome is Fit.YES:
             is_alone = not any(
@@ -137,7 +141,7 @@ def _fits(claims: dict[Element, Claim], seen: Observation, *, is_weak_test: bool
             )
             is_sure = given.fit is Fit.YES or (
                 _is_telling(claim)
-                and not given.is_doubtful
+                and (explains_itself or not given.is_doubtful)
                 and is_alone
                 and not (better and isinstance(element, Behavior))
             )
@@ -168,6 +172,10 @@ def _credit_unexplained_refusals(behaviors: dict[Element, list[_Match]], clauses
                 for match in matches
                 if id(match.case) not in explained | contested and not match.case.markers
             ]
+
+
+def _variant(error_type: str) -> str:
+    return error_type.rpartition("::")[2]
 
 
 def _is_telling(claim: Claim) -> bool:

@@ -222,4 +222,6 @@ def _is_under_test(term: Term, is_export: Callable[[str], bool]) -> bool:
         owner.kind is Kind.CALL and _ADAPTERS.fullmatch(owner.parts[0].text) and owner.parts[0].parts
     ):
         owner = plain(owner.parts[0] if owner.kind is Kind.FIELD else owner.parts[0].parts[0])
+    if owner.kind is Kind.NAME and callee.text[:1].isupper() and owner.text[:1].isupper():
+        return False  # a variant of an enum
     return is_export(owner.text) if owner.kind is Kind.NAME else _is_under_test(owner, is_export)

@@ -15,8 +15,11 @@ _WORD_VALUES: dict[str, Scalar] = {"true": True, "false": False, **dict.fromkeys
 _BOUNDS: tuple[tuple[str, Callable[[float, float], bool]], ...] = (
     (r"at least|>=|≥|not? (?:be )?(?:less|fewer|shorter) than", operator.ge),
     (r"at most|up to|<=|≤|not? (?:be )?(?:more|longer|greater) than|not exceed", operator.le),
-    (r"(?:more|greater|longer|larger|higher|older) than|over|above|exceed(?:s|ing)?|beyond|>", operator.gt),
-    (r"(?:less|fewer|shorter|smaller|lower) than|under|below|<", operator.lt),
+    (
+        r"(?:more|greater|longer|larger|higher|older|heavier|wider|bigger) than|over|above|exceed(?:s|ing)?|beyond|>",
+        operator.gt,
+    ),
+    (r"(?:less|fewer|shorter|smaller|lower|lighter) than|under|below|<", operator.lt),
 )
 
 

@@ -144,6 +144,7 @@ class Review:
 
     def __str__(self) -> str:
         lines = [f"{'✓' if self else '✗'} {self.target}: {self.status}, {self.score}/100"]
+        lines += [f"  {item.name}: {item.issue}" for item in self.blockers]
         width = min(60, max((len(item.name) for check in self.checks for item in check.items), default=0))
         for check in self.checks:
             covered = sum(item.covered for item in check.items)
@@ -177,4 +178,4 @@ def score(spec: Spec, evidence: Evidence) -> Review:
     notes = (
         [] if spec.behaviors or spec.is_empty else ["the spec lists no behavior, so two checks had nothing to cover"]
     )
-    return Review(spec.name, checks, tuple(blockers), (*notes, *evidence.notes))
+    return Review(spec.name, checks, tuple(blockers), (*spec.notes, *notes, *evidence.notes))

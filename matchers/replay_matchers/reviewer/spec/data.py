@@ -1,6 +1,7 @@
 """A spec as plain data. Unknown keys are ignored. An error's `where` leads to the faulty value."""
 
 from collections.abc import Callable, Iterator, Mapping
+from difflib import get_close_matches
 from typing import Any, TypeVar
 
 from replay_matchers.errors import ExpectationError, inside, unknown
@@ -31,7 +32,17 @@ def read_data(data: object) -> Spec:
         found = _each(data, "exports", _export_reader(""))
     behaviors = _each(data, "behaviours" if "behaviours" in data else "behaviors", _behavior)
     clauses = [clause for group in _each(data, "contracts", lambda item: list(_clauses(item))) for clause in group]
-    return Spec(_text(data.get("name")), tuple(found), tuple(behaviors), tuple(clauses))
+    notes = (
+        *_near_misses(data, ["exports", "behaviors", "behaviours", "contracts"]),
+        *_near_misses(exports, [*_GROUPS]),
+    )
+    return Spec(_text(data.get("name")), tuple(found), tuple(behaviors), tuple(clauses), notes)
+
+
+def _near_misses(fields: object, known: list[str]) -> Iterator[str]:
+    for key in fields if isinstance(fields, Mapping) else ():
+        if key not in known and (close := get_close_matches(str(key), known, n=1, cutoff=0.75)):
+            yield f"the spec's key `{key}` was ignored. Did you mean `{close[0]}`?"
 
 
 def _each(holder: Mapping[str, Any], key: str, read: Callable[[Any], Item]) -> list[Item]:

@@ -50,6 +50,7 @@ class Spec:
     exports: tuple[Export, ...] = ()
     behaviors: tuple[Behavior, ...] = ()
     clauses: tuple[Clause, ...] = ()
+    notes: tuple[str, ...] = ()
 
     @property
     def is_empty(self) -> bool:
