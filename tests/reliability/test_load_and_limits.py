@@ -44,6 +44,7 @@ def test_64_conversations_at_once_are_neither_lost_nor_crossed(laptop):
         assert "256 answers from 64 cassettes" in crowd(proxy, "replayed")
 
 
+@pytest.mark.slow
 def test_ten_thousand_replays_leave_memory_and_open_files_flat(laptop):
     record(laptop.workspace / "a.cassette", (request("Hi", session="a", system="x" * 5000), message("Hello")))
     with laptop.start("serve", "a.cassette") as proxy:
@@ -58,6 +59,7 @@ def test_ten_thousand_replays_leave_memory_and_open_files_flat(laptop):
     assert later_memory - memory < 2 << 20 and later_files <= files + 2
 
 
+@pytest.mark.slow
 def test_a_request_of_100_mb(laptop):
     large = request("A document", system="word " * (20 << 20))
     with FakeApi(echo) as api, laptop.start("record", "a.cassette", "--upstream", api.url) as proxy:
@@ -89,6 +91,7 @@ def test_what_is_past_a_limit_is_refused_within_bounded_memory(laptop):
         assert post(proxy.port, request("Hi"))[0] == 200
 
 
+@pytest.mark.slow
 def test_no_built_in_pattern_hangs_on_a_very_long_line(laptop):
     # A quadratic pattern would need hours here. The benchmark has the times.
     laptop.run(sys.executable, ROOT / "benchmarks/long_lines.py", "200000").expect(0)

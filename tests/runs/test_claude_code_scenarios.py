@@ -271,7 +271,10 @@ def set_up(root, scenario, *, folder="project", edit=("", ""), version="current"
     return machine, claude(scenario.prompt.replace(old, new), *flags, allow=scenario.allow, version=version)
 
 
-@pytest.mark.parametrize("name", SCENARIOS)
+SLOW = ("agents flag", "mcp", "older model", "rules, imports and nested files", "slash command", "system prompts")
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in SCENARIOS])
 def test_it_replays_anywhere_and_every_edit_is_caught(name, tmp_path):
     scenario, cassette = SCENARIOS[name], tmp_path / "run.cassette"
     laptop, command = set_up(tmp_path / "laptop", scenario)

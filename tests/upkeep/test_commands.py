@@ -88,6 +88,7 @@ def test_shell_completion(laptop):
     assert laptop.replay(env=env).expect(0).stdout.split() == ["plain,record", "plain,review", "plain,report"]
 
 
+@pytest.mark.slow
 def test_plugin_eval_replays_with_the_same_scores(tmp_path):
     files = {
         ".claude-plugin/plugin.json": '{"name": "desk", "version": "1.0.0"}',
