@@ -68,7 +68,7 @@ def seeds(target):
     return [
         data,
         b"## Exports\n| a | b |\n|-|-|\n| `f` | (x) |",
-        next(ROOT.glob("benchmarks/reviewer/*/*/spec.md")).read_bytes(),
+        next(ROOT.glob("benchmarks/reviewer/*/*/*/spec.md")).read_bytes(),
     ]
 
 

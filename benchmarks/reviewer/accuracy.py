@@ -13,14 +13,14 @@ from replay_matchers.reviewer.matching import evidence_in_tests, export_test
 
 def verdicts(half):
     """For each pair: its module, its element, its label, and the reviewer's item."""
-    for folder in sorted(Path(__file__).with_name(half).iterdir()):
+    for folder in sorted((Path(__file__).parent / half).iterdir()):
         spec, labels = load_spec(folder / "spec.md"), yaml.safe_load((folder / "labels.yaml").read_text())
         sources = {path.stem: path.read_bytes() for path in folder.glob("*.txt")}
         evidence = evidence_in_tests(spec, read_tests(sources, is_export=export_test(spec)))
         keys = [*(one.given for one in spec.behaviors), *(one.text for one in spec.clauses)]
-        items = dict(zip(keys, [*evidence.behaviors, *evidence.contracts], strict=True))
+        items = dict(zip((key.replace("`", "") for key in keys), [*evidence.behaviors, *evidence.contracts], strict=True))
         for key, label in labels.items():
-            yield folder.name, items[key].name, label, items[key]
+            yield folder.name, items[key.replace("`", "")].name, label, items[key.replace("`", "")]
 
 
 def main(half, *flags):
