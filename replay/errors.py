@@ -1,5 +1,10 @@
 """Problems that are the user's to fix. Each message names the cause and the next step."""
 
+# Exit statuses
+CHECK_FAILED = 1
+BAD_INPUT = 2
+MISMATCH = 3
+
 
 class ReplayError(Exception):
     """Bad usage or an unreadable input. The command line prints it and exits with 2."""

@@ -3,7 +3,16 @@
 from base64 import b64encode
 from collections.abc import AsyncIterator
 
-from aiohttp import ClientConnectorError, ClientError, ClientSession, ClientTimeout, DummyCookieJar, TCPConnector
+from aiohttp import (
+    ClientConnectorError,
+    ClientError,
+    ClientResponse,
+    ClientSession,
+    ClientTimeout,
+    DummyCookieJar,
+    TCPConnector,
+)
+from aiohttp.typedefs import LooseHeaders
 from aiohttp.web_request import BaseRequest
 from aiohttp.web_response import StreamResponse
 from yarl import URL
@@ -24,16 +33,9 @@ class Forwarder:
     async def forward(self, incoming: BaseRequest, target: Address, path: str) -> StreamResponse | Response:
         """The answer, already sent, or an error that is still to be sent."""
         headers = [pair for pair in incoming.headers.items() if pair[0].lower() not in {*HOP_HEADERS, "expect"}]
-        proxy = self._outbound.proxy_for(target)
         try:
-            answer = await self._open_session().request(
-                incoming.method,
-                URL(f"{target}{path}", encoded=True),
-                headers=headers,
-                data=incoming.content if incoming.body_exists else None,
-                allow_redirects=False,
-                proxy=_with_credentials(proxy) if proxy else None,
-            )
+            body = incoming.content if incoming.body_exists else None
+            answer = await self._send(incoming.method, target, f"{target}{path}", headers, body)
         except (ClientError, OSError) as error:
             return _unreachable(target, error)
         async with answer:
@@ -54,16 +56,9 @@ class Forwarder:
         headers["accept-encoding"] = readable_encodings(headers.get("accept-encoding", ""))
         if upstream.credentials:
             headers.setdefault("authorization", f"Basic {b64encode(upstream.credentials.encode()).decode()}")
-        proxy = self._outbound.proxy_for(upstream)
+        url = f"{upstream.scheme}://{upstream.authority}{upstream.prefix}{request.path}"
         try:
-            answer = await self._open_session().request(
-                request.method,
-                URL(f"{upstream.scheme}://{upstream.authority}{upstream.prefix}{request.path}", encoded=True),
-                headers=headers,
-                data=request.body or None,
-                allow_redirects=False,
-                proxy=_with_credentials(proxy) if proxy else None,
-            )
+            answer = await self._send(request.method, upstream, url, headers, request.body or None)
         except (ClientError, OSError) as error:
             return _unreachable(upstream, error)
 
@@ -75,6 +70,19 @@ class Forwarder:
                         yield decoded
 
         return Response(answer.status, plain_headers(answer.headers.items()), pieces())
+
+    async def _send(
+        self, method: str, target: Address, url: str, headers: LooseHeaders, body: object
+    ) -> ClientResponse:
+        proxy = self._outbound.proxy_for(target)
+        return await self._open_session().request(
+            method,
+            URL(url, encoded=True),
+            headers=headers,
+            data=body,
+            allow_redirects=False,
+            proxy=_with_credentials(proxy) if proxy else None,
+        )
 
     async def close(self) -> None:
         if self._session is not None:

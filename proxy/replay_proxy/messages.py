@@ -4,6 +4,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
+# A failure that is no fault of the upstream. Recordings keep these words, so they must not change.
+CLIENT_LEFT = "the client hung up"
+
 
 @dataclass(frozen=True)
 class Request:

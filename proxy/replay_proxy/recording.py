@@ -25,7 +25,7 @@ from replay_proxy.authority import Authority
 from replay_proxy.bodies import MAX_BODY_BYTES, BodyError, BodyTooLarge, decode, plain_headers, readable_encodings
 from replay_proxy.entrance import Client, Entrance, closing_answer
 from replay_proxy.errors import error_response
-from replay_proxy.messages import Observer, Request, Response
+from replay_proxy.messages import CLIENT_LEFT, Observer, Request, Response
 from replay_proxy.notices import Notices
 from replay_proxy.routes import Forward, Intercept, Refuse, Routes
 from replay_proxy.upstream import UpstreamTls, explain_failure
@@ -128,7 +128,7 @@ class _Connection(server.LiveConnectionHandler):
         try:
             await self.handle_client()
         finally:
-            self._end(watching.CLIENT_LEFT)
+            self._end(CLIENT_LEFT)
             self._writer.close()
 
     def abort(self, reason: str) -> None:
@@ -245,7 +245,7 @@ class _Connection(server.LiveConnectionHandler):
         assert flow.error is not None
         exchange, message = self._exchange, flow.error.msg
         if not self.client.connected or self._writer.is_closing():
-            self._end(watching.CLIENT_LEFT)
+            self._end(CLIENT_LEFT)
         elif "body_size_limit" in message:
             self._refuse_size(flow, BodyTooLarge(self._recorder.limit))
         elif not flow.request.stream and flow.request.raw_content is None:

@@ -5,10 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from replay_proxy.bodies import MAX_BODY_BYTES, BodyError, BodyTooLarge, Decoder, plain_headers
-from replay_proxy.messages import Observer, Request, Responder, Response, Watcher
+from replay_proxy.messages import CLIENT_LEFT, Observer, Request, Responder, Response, Watcher
 from replay_proxy.notices import Notices
 
-CLIENT_LEFT = "the client hung up"
 CONNECTION_CUT = "the connection was cut"
 
 

@@ -8,9 +8,6 @@ from replay.api.answer import Answer, read_answer
 from replay.api.jsonio import Json, objects_at
 from replay.claude_code.wire import AGENT_HEADER, API_HOST, Client, Role, role_of, session_of
 
-# The failure of an exchange whose client stopped listening, which is no fault of the API.
-ABANDONED = "the client hung up"
-
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Exchange:

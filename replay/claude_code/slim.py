@@ -21,7 +21,6 @@ _SHORTEST = 100  # anything shorter is a marker
 _KEPT = (
     *markers.CLI_PARAGRAPHS,
     *markers.CLI_BLOCKS,
-    *markers.COMPACTION_BLOCKS,
     *markers.MAIN_PROMPTS,
     *markers.LAST_PARAGRAPHS,
     *markers.SUBAGENT_NOTES,

@@ -7,6 +7,7 @@ from enum import Enum
 
 from replay.api.history import COUNT_TOKENS_PATH, MESSAGES_PATH, blocks_of, text_of
 from replay.api.jsonio import Json, load_object, object_at, objects_at, text_at
+from replay.claude_code.markers import COMPACTION_BLOCKS
 
 API_HOST = "api.anthropic.com"
 
@@ -55,8 +56,7 @@ SYSTEM_ROLES = (
 PROMPT_ROLES = (
     ("Perform a web search for the query:", Role.HELPER),
     ("Web page content:", Role.HELPER),
-    ("CRITICAL: Respond with TEXT ONLY", Role.COMPACTION),
-    ("Your task is to create a detailed summary", Role.COMPACTION),
+    *((start, Role.COMPACTION) for start in COMPACTION_BLOCKS),
     ("[SUGGESTION MODE", Role.SIDE),
 )
 _PROBES = ("quota", "Warmup")

@@ -5,12 +5,8 @@ from typing import Any
 
 import click
 
-from replay.errors import ReplayError
+from replay.errors import BAD_INPUT, ReplayError
 from replay_matchers.errors import ExpectationError
-
-CHECK_FAILED = 1
-BAD_INPUT = 2
-MISMATCH = 3
 
 SUMMARIES = {
     "record": "Record a run into a cassette.",

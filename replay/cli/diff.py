@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from replay.cli import CHECK_FAILED, Command
+from replay.cli import Command
 from replay.cli.match import ARGS, MODES
+from replay.errors import CHECK_FAILED
 
 
 @click.command("diff", cls=Command, example="replay diff old.cassette new.cassette")

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from replay.cli import CHECK_FAILED, Command
+from replay.cli import Command
+from replay.errors import CHECK_FAILED
 
 MODES = click.Choice(["strict", "unordered", "in_order", "at_least", "at_most", "subset", "superset"])
 ARGS = click.Choice(["exact", "subset", "ignore"])

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from replay.cli import CHECK_FAILED, Command
-from replay.errors import ReplayError
+from replay.cli import Command
+from replay.errors import CHECK_FAILED, ReplayError
 
 _FILE = click.Path(path_type=Path)
 

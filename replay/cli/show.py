@@ -39,7 +39,8 @@ def command(path: Path, form: str, normalized: bool, exchange: int | None) -> No
     elif form == "jsonl":
         click.echo(data.as_jsonl(read_run(path)), nl=False)
     else:
-        lines, screen = tree.tree_lines(read_run(path), tree.Screen.of_stdout()), tree.Screen.of_stdout()
+        screen = tree.Screen.of_stdout()
+        lines = tree.tree_lines(read_run(path), screen)
         if path.suffix == ".cassette":
             from replay.cassette import load_header
 

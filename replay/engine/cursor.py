@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from replay.api.history import thread_key
 from replay.api.jsonio import text_at
 from replay.cassette.model import Exchange
 from replay.claude_code import reading
@@ -130,21 +131,17 @@ def _client(exchange: Exchange) -> tuple[object, ...]:
     return exchange.client, entry_point, "diagnostics" in exchange.body
 
 
-def _unchanged(key: str, pair: tuple[Exchange, Exchange], before: tuple[Exchange, Exchange] | None) -> bool:
-    return before is not None and all(a.body.get(key) == b.body.get(key) for a, b in zip(pair, before, strict=True))
-
-
 def _cli_parts(
     take: Take, asked: Asked, before: tuple[Exchange, Exchange] | None, *, slim: bool
 ) -> tuple[list[Part], list[Part]]:
     pair = take.exchange, asked.exchange
     then, now = list(take.news), list(asked.news)
     # A request that continues a thread on the server may leave out what has not changed.
-    if not any("previous_message_id" in str(exchange.body.get("thread")) for exchange in pair):
+    if not any(thread_key(exchange.body) for exchange in pair):
         if before is None or list(map(reading.system_blocks, pair)) != list(map(reading.system_blocks, before)):
             then += [*reading.system_parts(pair[0]), *reading.parameter_parts(pair[0])]
             now += [*reading.system_parts(pair[1]), *reading.parameter_parts(pair[1])]
-        if not _unchanged("tools", pair, before):
+        if before is None or list(map(reading.tools_of, pair)) != list(map(reading.tools_of, before)):
             offered = [slim_tool(tool) if slim else tool for tool in reading.tools_of(pair[1])]
             old_tools, new_tools = _tools_to_compare(reading.tools_of(pair[0]), offered)
             then += reading.tool_parts(old_tools)

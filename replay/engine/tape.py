@@ -8,12 +8,13 @@ from typing import TypeVar
 
 from replay.api.editing import Editable
 from replay.api.history import answer_keys, echo_key, text_of, thread_key
-from replay.cassette.model import ABANDONED, Cassette, Exchange
+from replay.cassette.model import Cassette, Exchange
 from replay.claude_code import reading
 from replay.claude_code.sections import NOTIFICATION
 from replay.claude_code.wire import Role
 from replay.engine.parts import Part, Side
 from replay.engine.plain_reading import calls_in
+from replay_proxy.messages import CLIENT_LEFT
 
 Found = TypeVar("Found")
 _LONGEST_OPENING = 2000
@@ -45,7 +46,7 @@ class Take:
 
     @property
     def required(self) -> bool:
-        return self.exchange.role.required and self.exchange.failure != ABANDONED
+        return self.exchange.role.required and self.exchange.failure != CLIENT_LEFT
 
 
 @dataclass(eq=False)

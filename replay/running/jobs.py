@@ -6,12 +6,14 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from replay.claude_code.wire import SWITCHES
+from replay.errors import MISMATCH
 from replay.running.process import Job, Process
 from replay.running.proxy import Proxy
+from replay.sessions import Outcome
 
 if TYPE_CHECKING:
     from replay.script import ScriptedModel
-    from replay.sessions import Outcome
     from replay.sessions.recording import Recording
 
 
@@ -41,12 +43,10 @@ def serving_job(
         allowed=allowed,
     )
 
-    def finish() -> "Outcome":
-        from replay.sessions import Outcome
-
+    def finish() -> Outcome:
         playback.may_end_early = injected.was_last
         outcome = playback.finish()
-        return Outcome(outcome.status or 3, f"{outcome.text}\n{injected.unmet}") if injected.unmet else outcome
+        return Outcome(outcome.status or MISMATCH, f"{outcome.text}\n{injected.unmet}") if injected.unmet else outcome
 
     return Job(
         activity=f"replaying {', '.join(map(str, paths))}",
@@ -99,7 +99,7 @@ def recording_job(
     return Job(
         activity=f"recording to {target}",
         proxy=proxy,
-        switches=recording.environment(),
+        switches=SWITCHES,
         listener=lambda: proxy.recording(recording),
         finish=recording.finish,
         interrupted=recording.interrupt,
@@ -112,9 +112,7 @@ def _scripted_job(target: Path, proxy: Proxy, recording: "Recording", model: "Sc
 
         return proxy.serving(watched(model.respond, recording, log=process.warn))
 
-    def finish() -> "Outcome":
-        from replay.sessions import Outcome
-
+    def finish() -> Outcome:
         outcomes = (model.finish(), recording.finish())
         text = "\n".join(outcome.text.rstrip("\n") for outcome in outcomes if outcome.text)
         return Outcome(status=max(outcome.status for outcome in outcomes), text=text)
@@ -122,7 +120,7 @@ def _scripted_job(target: Path, proxy: Proxy, recording: "Recording", model: "Sc
     return Job(
         activity=f"recording a scripted model to {target}",
         proxy=proxy,
-        switches=recording.environment(),
+        switches=SWITCHES,
         listener=listener,
         finish=finish,
         interrupted=recording.interrupt,

@@ -5,17 +5,16 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from replay.api.history import COUNT_TOKENS_PATH, MESSAGES_PATH
-from replay.api.jsonio import Json, dumps, load_object, text_at
-from replay.api.stream import events_for, frame
+from replay.api.jsonio import Json, load_object, text_at
 from replay.claude_code.wire import API_HOST, DOMAIN_CHECK_PATH, role_of
 from replay.documents.tree import DocumentError, from_python
+from replay.errors import MISMATCH
 from replay.script.playing import Player
 from replay.script.reading import read_script
 from replay.sessions import Outcome
+from replay.sessions.responses import json_response, message_response
 from replay_proxy.errors import error_response
 from replay_proxy.messages import Request, Response
-
-OFF_SCRIPT = 3  # the exit status, as for a run that differs from its cassette
 
 ScriptSource = str | os.PathLike[str] | Sequence[object] | Mapping[str, object]
 
@@ -44,9 +43,9 @@ class ScriptedModel:
 
         path = request.path.partition("?")[0]
         if path == COUNT_TOKENS_PATH:
-            return _json({"input_tokens": len(request.body) // 4})
+            return json_response({"input_tokens": len(request.body) // 4})
         if path == DOMAIN_CHECK_PATH:
-            return _json({"can_fetch": True})
+            return json_response({"can_fetch": True})
         if path != MESSAGES_PATH or request.method != "POST":
             return error_response(404, "a scripted model answers only the Messages API.")
         if (body := load_object(request.body)) is None:
@@ -61,14 +60,12 @@ class ScriptedModel:
         await asyncio.sleep(step.delay)
         message = _message(text_at(body, "model"), step.blocks)
         self._player.given(step, message)
-        if body.get("stream"):
-            return Response(200, {"content-type": "text/event-stream"}, b"".join(map(frame, events_for(message))))
-        return _json(message)
+        return message_response(message, body)
 
     def finish(self) -> Outcome:
         """A request without an answer is a failure. Unused turns are only noted, since a hook may end a run early."""
         if self._problems:
-            return Outcome(OFF_SCRIPT, f"✗ {next(iter(self._problems))}")
+            return Outcome(MISMATCH, f"✗ {next(iter(self._problems))}")
         return Outcome(0, "\n".join(f"note: {text}" for text in self._player.unused()))
 
 
@@ -88,7 +85,3 @@ def _message(model: str, blocks: Sequence[Json]) -> Json:
 
 def _fresh_id(kind: str) -> str:
     return f"{kind}_scripted{os.urandom(8).hex()}"
-
-
-def _json(value: Json) -> Response:
-    return Response(200, {"content-type": "application/json"}, dumps(value))

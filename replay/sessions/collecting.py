@@ -3,10 +3,23 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from replay.api.jsonio import load_object
 from replay.cassette.model import Exchange
 from replay_proxy.messages import Request
+
+
+def exchange_for(request: Request, **rest: Any) -> Exchange:
+    body = load_object(request.body)
+    return Exchange(
+        method=request.method,
+        host=request.host,
+        path=request.path,
+        request_headers=request.headers,
+        request=request.body if body is None else body,
+        **rest,
+    )
 
 
 @dataclass
@@ -33,14 +46,9 @@ class Collector:
         self.done(self)
 
     def exchange(self, zero: float) -> Exchange:
-        request, body = self.request, load_object(self.request.body)
         moments = [0, *(int((moment - self.started) * 1000) for _, moment in self.chunks)]
-        return Exchange(
-            method=request.method,
-            host=request.host,
-            path=request.path,
-            request_headers=request.headers,
-            request=request.body if body is None else body,
+        return exchange_for(
+            self.request,
             status=self.status,
             response_headers=self.headers,
             response=b"".join(data for data, _ in self.chunks),

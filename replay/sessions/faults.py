@@ -5,11 +5,11 @@ from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from replay.api.history import error_body
-from replay.api.jsonio import dumps, load_object, text_at
+from replay.api.jsonio import dumps, text_at
 from replay.api.stream import frame
-from replay.cassette.model import Exchange
 from replay.claude_code.wire import Role
 from replay.errors import ReplayError
+from replay.sessions.collecting import exchange_for
 from replay_proxy.messages import Request, Responder, Response
 
 FaultPlan = Mapping[int, int | str | list[int | str]]
@@ -58,13 +58,12 @@ class Faults:
     def strike(self, request: Request) -> Response | None:
         if not self.waiting:
             return None
-        body = load_object(request.body) or {}
-        asked = Exchange(host=request.host, path=request.path, request_headers=request.headers, request=body)
+        asked = exchange_for(request)
         if asked.role is not Role.TURN or asked.agent:
             return None
         kinds = self.waiting.get(1 + sum(message.get("role") == "assistant" for message in asked.messages))
         self.was_last = bool(kinds)
-        return _response(kinds.pop(0), text_at(body, "model"), bool(body.get("stream"))) if kinds else None
+        return _response(kinds.pop(0), text_at(asked.body, "model"), bool(asked.body.get("stream"))) if kinds else None
 
 
 def _response(kind: str, model: str, streaming: bool) -> Response:

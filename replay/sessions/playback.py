@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from replay.api.jsonio import load_object
 from replay.cassette import Exchange, find_cassettes, load, load_header
 from replay.claude_code.markers import CLASSIFIER_VERDICTS
 from replay.claude_code.wire import DEFAULT_MODEL_VARIABLE, SWITCHES, Role, identity_in, is_stored
@@ -17,9 +16,10 @@ from replay.engine.cursor import Settings
 from replay.engine.explain import Mismatch
 from replay.engine.player import Player, Reply, Undecided
 from replay.engine.shelf import Entry, Shelf
-from replay.errors import CassetteError
+from replay.errors import BAD_INPUT, MISMATCH, CassetteError
 from replay.secrets import Scrubber
 from replay.sessions import Outcome
+from replay.sessions.collecting import exchange_for
 from replay.sessions.responses import recorded_response, stock_response
 from replay.sessions.surroundings import Surroundings
 from replay_proxy.errors import error_response
@@ -28,8 +28,6 @@ from replay_proxy.messages import Request, Response
 if TYPE_CHECKING:
     from replay.sessions.holding import Holder
 
-MISMATCH = 3
-_UNREADABLE = 2
 _MOST_SHOWN = 5
 _WAIT_FOR_PARENT = 1.0
 
@@ -101,15 +99,7 @@ class Playback:
     async def respond(self, request: Request) -> Response:
         if not is_stored(request.host, request.path, request.headers):
             return error_response(404, "this endpoint is not replayed.")
-        body = load_object(request.body)
-        live = Exchange(
-            method=request.method,
-            host=request.host,
-            path=request.path,
-            request_headers=request.headers,
-            request=request.body if body is None else body,
-            started=time.time(),
-        )
+        live = exchange_for(request, started=time.time())
         if self._player.cursor_of(live) is None:
             self._scrubber.learn_headers(request.headers)
             for value in identity_in(live.body) if live.client.version else ():
@@ -170,10 +160,8 @@ class Playback:
         return f"{mismatch.text}\n{explain.how_to_record(mismatch, command, str(folder))}"
 
     def mismatches(self) -> list[Mismatch]:
-        if not self._asked and self.may_end_early:
-            return []
         if not self._asked:
-            return [Mismatch(explain.NO_REQUEST)]
+            return [] if self.may_end_early else [Mismatch(explain.NO_REQUEST)]
         return self.refusals if self.may_end_early else self._player.account()
 
     @property
@@ -195,7 +183,7 @@ class Playback:
         mismatches = self.mismatches()
         if self._unreadable and mismatches:
             # The request may have been meant for the cassette that could not be read.
-            return Outcome(_UNREADABLE, "\n".join([*(f"✗ {text}" for text in self._unreadable), mismatches[0].text]))
+            return Outcome(BAD_INPUT, "\n".join([*(f"✗ {text}" for text in self._unreadable), mismatches[0].text]))
         lines = [self._explained(found) if self._asked else found.text for found in mismatches[:_MOST_SHOWN]]
         if len(mismatches) > _MOST_SHOWN:
             lines.append(f"… and {len(mismatches) - _MOST_SHOWN} more mismatches")

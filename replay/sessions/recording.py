@@ -13,12 +13,11 @@ from pathlib import Path
 from replay.api.history import answer_keys
 from replay.cassette import SUFFIX, Cassette, Exchange, Header, Source, is_cassette, load_header, save
 from replay.cassette.files import Journal
-from replay.cassette.model import ABANDONED
-from replay.claude_code.wire import API_HOST, FEATURE_FLAG_PATHS, SWITCHES, Role, is_stored
+from replay.claude_code.wire import API_HOST, FEATURE_FLAG_PATHS, Role, is_stored
 from replay.config import find_rules
 from replay.engine.explain import NO_REQUEST, one_line
 from replay.engine.tape import continued, opening_of
-from replay.errors import CassetteError, ReplayError
+from replay.errors import BAD_INPUT, MISMATCH, CassetteError, ReplayError
 from replay.secrets import Scrubber
 from replay.sessions import Outcome
 from replay.sessions.assembly import assemble, header_for, reads_of_old_files
@@ -26,10 +25,7 @@ from replay.sessions.collecting import Collector
 from replay.sessions.sanitising import Sanitiser
 from replay.sessions.surroundings import Surroundings
 from replay_proxy.errors import error_response, reason_for
-from replay_proxy.messages import Request, Response
-
-_NOT_SAVED = 2
-_NOTHING_CAME = 3
+from replay_proxy.messages import CLIENT_LEFT, Request, Response
 
 
 @dataclass(eq=False)
@@ -77,9 +73,6 @@ class Recording:
         self._interrupted = False
         self._known_secrets: int | None = None
         self._worker = ThreadPoolExecutor(1, "storing")
-
-    def environment(self) -> dict[str, str]:
-        return dict(SWITCHES)
 
     def begin(self, request: Request) -> Collector | Response | None:
         if request.host == API_HOST and request.path.startswith(FEATURE_FLAG_PATHS):
@@ -158,10 +151,9 @@ class Recording:
         taken = {reel.path for reel in self._reels}
         return next(path for path in paths if path not in taken and (not path.exists() or _opens_with(path, prompt)))
 
-    def cassettes(self) -> list[tuple[Path, Cassette]]:
-        """Call it once the proxy has stopped."""
+    def close(self) -> None:
+        """Waits until every exchange is in its journal. Call it once the proxy has stopped."""
         self._worker.shutdown()
-        return [(reel.path, self._cassette(reel, reel.path)) for reel in self._reels if reel.path]
 
     def _cassette(self, reel: _Reel, path: Path) -> Cassette:
         if self._scrubber.known != self._known_secrets:  # one of them may stand in an earlier exchange
@@ -181,38 +173,36 @@ class Recording:
         self._interrupted = True
 
     def finish(self) -> Outcome:
-        cassettes = self.cassettes()
-        if not cassettes:
-            return (
-                Outcome(_NOT_SAVED, "✗ nothing could be stored") if self._lost else Outcome(_NOTHING_CAME, NO_REQUEST)
-            )
-        reels = [reel for reel in self._reels if reel.path]
-        outcomes = [self._save(reel, *saved) for reel, saved in zip(reels, cassettes, strict=True)]
+        self.close()
+        outcomes = [self._save(reel, reel.path) for reel in self._reels if reel.path]
+        if not outcomes:
+            return Outcome(BAD_INPUT, "✗ nothing could be stored") if self._lost else Outcome(MISMATCH, NO_REQUEST)
         return Outcome(max(outcome.status for outcome in outcomes), "\n".join(outcome.text for outcome in outcomes))
 
-    def _save(self, reel: _Reel, path: Path, cassette: Cassette) -> Outcome:
+    def _save(self, reel: _Reel, path: Path) -> Outcome:
+        cassette = self._cassette(reel, path)
         last = [exchange for exchange in cassette.exchanges if exchange.role.required][-1]
         beside = reel.journal.path if reel.journal else path
-        broken = last.failed and last.role is not Role.OTHER and not (last.failure == ABANDONED and last.agent)
+        broken = last.failed and last.role is not Role.OTHER and not (last.failure == CLIENT_LEFT and last.agent)
         keep_old = bool(self._lost) or ((broken or self._interrupted) and path.exists())
         try:
             save(cassette, beside if keep_old else path)
         except ReplayError as error:
-            return Outcome(_NOT_SAVED, f"✗ {error} {_rescue(cassette, path)}")
+            return Outcome(BAD_INPUT, f"✗ {error} {_rescue(cassette, path)}")
         if keep_old:
             why = f"the last exchange failed ({last.failure or last.status})" if broken else "the run was interrupted"
             why = "an exchange was lost" if self._lost else why
-            return Outcome(_NOT_SAVED * bool(self._lost), f"✗ {path} is left as it was: {why}. This run is in {beside}")
+            return Outcome(BAD_INPUT * bool(self._lost), f"✗ {path} is left as it was: {why}. This run is in {beside}")
         if reel.journal:
             reel.journal.discard()
         size = len(cassette.exchanges)
         lines = [f"✓ recorded {size} {'scripted ' * cassette.header.scripted}exchange{'s' * (size != 1)} to {path}"]
         if broken:
             lines.append(f"note: the last exchange failed ({last.failure or last.status}), and will on replay too.")
-        return Outcome(0, "\n".join([*lines, *personal_files_warning(cassette)]))
+        return Outcome(0, "\n".join([*lines, *_personal_files_warning(cassette)]))
 
 
-def personal_files_warning(cassette: Cassette) -> list[str]:
+def _personal_files_warning(cassette: Cassette) -> list[str]:
     names = [source.name for source in cassette.sources if source.name.startswith("~/")]
     if not names:
         return []

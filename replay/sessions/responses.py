@@ -6,9 +6,9 @@ from replay.api.answer import is_stream, read_answer
 from replay.api.history import COUNT_TOKENS_PATH
 from replay.api.jsonio import Json, dumps, text_at
 from replay.api.stream import events_for, frame
-from replay.cassette.model import ABANDONED, Exchange
+from replay.cassette.model import Exchange
 from replay.claude_code.wire import DOMAIN_CHECK_PATH
-from replay_proxy.messages import Response
+from replay_proxy.messages import CLIENT_LEFT, Response
 
 
 def recorded_response(recorded: Exchange, body: bytes, live: Exchange) -> Response:
@@ -22,17 +22,19 @@ def recorded_response(recorded: Exchange, body: bytes, live: Exchange) -> Respon
         and bool(live.body.get("stream")) != is_stream(recorded.content_type)
     ):
         # After a cut stream, Claude Code asked again without streaming.
-        return _message(read_answer(recorded.content_type, body).message, live)
-    finished = recorded.failure == ABANDONED and recorded.answer.finished
+        return message_response(read_answer(recorded.content_type, body).message, live.body)
+    finished = recorded.failure == CLIENT_LEFT and recorded.answer.finished
     return Response(recorded.status, headers, body, cut=recorded.failure is not None and not finished)
 
 
 def stock_response(live: Exchange, text: str = "OK") -> Response:
     """For a side request that the cassette does not hold."""
     if live.path.startswith(DOMAIN_CHECK_PATH):
-        return _json({"domain": "".join(parse_qs(urlsplit(live.path).query).get("domain", ())), "can_fetch": True})
+        return json_response(
+            {"domain": "".join(parse_qs(urlsplit(live.path).query).get("domain", ())), "can_fetch": True}
+        )
     if live.path.startswith(COUNT_TOKENS_PATH):
-        return _json({"input_tokens": len(dumps(live.body)) // 4})
+        return json_response({"input_tokens": len(dumps(live.body)) // 4})
     message = {
         "id": "msg_replay_stock",
         "type": "message",
@@ -42,14 +44,14 @@ def stock_response(live: Exchange, text: str = "OK") -> Response:
         "stop_reason": "end_turn",
         "usage": {"input_tokens": 0, "output_tokens": 0},
     }
-    return _message(message, live)
+    return message_response(message, live.body)
 
 
-def _message(message: Json, live: Exchange) -> Response:
-    if live.body.get("stream"):
+def message_response(message: Json, asked: Json) -> Response:
+    if asked.get("stream"):
         return Response(200, {"content-type": "text/event-stream"}, b"".join(map(frame, events_for(message))))
-    return _json(message)
+    return json_response(message)
 
 
-def _json(value: Json) -> Response:
+def json_response(value: Json) -> Response:
     return Response(200, {"content-type": "application/json"}, dumps(value))

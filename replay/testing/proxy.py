@@ -121,7 +121,7 @@ class ClaudeProxy:
             problem = outcome.text if outcome.status or outcome.text.startswith("✗") else ""
             self._log += outcome.text.splitlines()[1:]
         elif self._recording:
-            self._recording.cassettes()  # what was paid for stays beside the cassette
+            self._recording.close()  # what was paid for stays beside the cassette
         if problem:
             raise AssertionError(problem)
 

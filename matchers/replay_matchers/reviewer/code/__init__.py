@@ -23,7 +23,7 @@ def read_tests(
     file = ""
     try:
         for file, content in sources.items():
-            source = decode(content, file, lenient=True)
+            source = decode(content)
             language = language_of(file, source)
             if language is None:
                 raise ReviewError(file, "not a test file in Python, TypeScript, JavaScript, Go, Rust or Bash")
