@@ -18,7 +18,9 @@ def verdicts(half):
         sources = {path.stem: path.read_bytes() for path in folder.glob("*.txt")}
         evidence = evidence_in_tests(spec, read_tests(sources, is_export=export_test(spec)))
         keys = [*(one.given for one in spec.behaviors), *(one.text for one in spec.clauses)]
-        items = dict(zip((key.replace("`", "") for key in keys), [*evidence.behaviors, *evidence.contracts], strict=True))
+        items = dict(
+            zip((key.replace("`", "") for key in keys), [*evidence.behaviors, *evidence.contracts], strict=True)
+        )
         for key, label in labels.items():
             yield folder.name, items[key.replace("`", "")].name, label, items[key.replace("`", "")]
 

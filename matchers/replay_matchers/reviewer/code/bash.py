@@ -7,7 +7,14 @@ import tree_sitter_bash
 from tree_sitter import Node
 
 from replay_matchers.reviewer.code import syntax
-from replay_matchers.reviewer.code.bash_commands import STATUS, assertion, assign, search, succeeded, test_condition
+from replay_matchers.reviewer.code.bash_commands import (
+    STATUS,
+    assertion,
+    assign,
+    condition_in,
+    succeeded,
+    test_condition,
+)
 from replay_matchers.reviewer.code.model import Program
 from replay_matchers.reviewer.code.syntax import children, text_of
 from replay_matchers.reviewer.code.terms import (
@@ -25,12 +32,14 @@ from replay_matchers.reviewer.code.terms import (
     make,
     name,
     op,
+    pair,
     walk,
 )
 
 # As bats itself does, its blocks are rewritten line by line into functions before the shell reads them.
 _BATS_TEST = re.compile(r"""^[ \t]*@test[ \t]+("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^{\n]*[^{\s])[ \t]+\{""", re.MULTILINE)
 _SETUPS = frozenset({"setup", "setUp", "setup_file", "oneTimeSetUp", "set_up"})
+_WRITERS = ("echo", "printf", "cat")
 _FAILURE_COUNTER = re.compile(r"(\w*_)?(fail(s|ed|ures?)?|errors)(_?count)?", re.IGNORECASE)
 
 
@@ -87,7 +96,9 @@ class _Translator(syntax.Translator):
                 # The closing `[ "$failures" -eq 0 ]` reports on the tests and is not one.
                 is_summary = any(_FAILURE_COUNTER.fullmatch(one) for one in re.findall(r"\$\{?(\w+)", text_of(node)))
                 is_setup = node.type != "for_statement" and re.match(r"(cd|source|\.) ", text_of(node))
-                result.append(body if is_summary or is_setup else self.test(NULL, body, steps[0][0], node))
+                said = (re.match(r"""\w+ ["']([a-z][^"'$]* [^"'$]*)["'] """, text_of(one)) for one, _ in steps)
+                title = next((literal(found[1]) for found in said if found), NULL)
+                result.append(body if is_summary or is_setup else self.test(title, body, steps[0][0], node))
                 steps = []
         return block(result)
 
@@ -249,7 +260,11 @@ class _Translator(syntax.Translator):
         body, redirects = node.child_by_field_name("body"), node.children_by_field_name("redirect")
         inputs = [one for one in redirects if one.type != "file_redirect" or text_of(one).startswith("<")]
         if body and body.type == "command":
-            return self.on_command(body, *self.terms(inputs))
+            program = text_of(body.child_by_field_name("name"))
+            targets = [self.part(one, "destination") for one in redirects if re.match(r"1?>>? *[^& ]", text_of(one))]
+            if program in (":", "true") and targets:  # this empties a file
+                return succeeded(make(Kind.CALL, name("echo"), literal(""), *targets))
+            return self.on_command(body, *self.terms(inputs), *(targets if program in _WRITERS else ()))
         return self.term(body)
 
     def on_pipeline(self, node: Node) -> Term:
@@ -269,6 +284,9 @@ class _Translator(syntax.Translator):
         if program not in self._defined and (known := self._builtin(program, words, inputs, node)):
             return known
         callee = name(program) if re.fullmatch(r"[\w:-]+", program) else self.part(node, "name")
+        settings = [one for one in children(node) if one.type == "variable_assignment"]
+        for one in settings if program not in self._defined else ():
+            inputs.append(pair(text_of(one.child_by_field_name("name")), self.part(one, "value")))
         return succeeded(make(Kind.CALL, callee, *words, *inputs, line=self.line(node), text="command"))
 
     def _builtin(self, program: str, words: list[Term], inputs: list[Term], node: Node) -> Term | None:
@@ -288,11 +306,7 @@ class _Translator(syntax.Translator):
                 return op("not", TRUE)
             case "shift":
                 return make(Kind.DECLARE, name("@"), op("shift", name("@"), *(words or [literal(1)])))
-            case "test":
-                return test_condition(words)
-            case "grep" | "egrep" | "diff" | "cmp":
-                return search(program, words, inputs)
-        return assertion(program, words)
+        return condition_in(program, words, inputs) or assertion(program, words)
 
     def _run(self, words: list[Term], node: Node) -> Term:
         """bats' `run`, whose `!` and `-N` assert the status."""

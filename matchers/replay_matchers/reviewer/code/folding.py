@@ -131,6 +131,8 @@ def _fold_equality(term: Term, left: Term, right: Term) -> Term:
         # A field that a Go row leaves out has its type's zero value.
         both_zero = None in (left.value, right.value) and not left.value and not right.value
         return literal(left.value == right.value or both_zero)
+    if left.is_op("status") and left.parts[0].is_op("verdict") and is_literal(right, 0):
+        return left.parts[0].parts[0]
     for one, other in ((left, right), (right, left)):
         if one.is_op(*CONDITIONS) and is_literal(other, True, False, None):
             return one if other.value else op("not", one)

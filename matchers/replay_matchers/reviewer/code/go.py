@@ -1,6 +1,7 @@
 """Translates Go tests, with or without testify."""
 
 import re
+from http import HTTPStatus
 
 import tree_sitter_go
 from tree_sitter import Node
@@ -33,6 +34,7 @@ _FAILS = frozenset({"Error", "Errorf", "Fatal", "Fatalf", "Fail", "FailNow"})
 _SKIPS = frozenset({"Skip", "Skipf", "SkipNow"})
 _TEST_NAME = re.compile(r"Test(?![a-z]|Main$)")
 _ERROR_VARIABLE = re.compile(r"(e|err|error)\d*|err[A-Z]\w*|(got|actual|\w*[^t])Err(or)?\d*")
+_HTTP_STATUSES = {f"http.status{key.replace('_', '').lower()}": int(one) for key, one in HTTPStatus.__members__.items()}
 _CONVERSIONS = frozenset({"string", "int", "int32", "int64", "uint", "uint32", "uint64", "float32", "float64", "byte"})
 
 
@@ -83,6 +85,8 @@ class _Translator(syntax.Translator):
     on_true = on_false = on_nil
 
     def on_selector_expression(self, node: Node) -> Term:
+        if status := _HTTP_STATUSES.get(text_of(node).lower()):
+            return literal(status).labelled(text_of(node))
         return member(self.part(node, "operand"), text_of(node.child_by_field_name("field")))
 
     def on_index_expression(self, node: Node) -> Term:
@@ -195,6 +199,8 @@ class _Translator(syntax.Translator):
 
     def on_function_declaration(self, node: Node) -> Term:
         title = text_of(node.child_by_field_name("name"))
+        if re.fullmatch(r"\{\s*suite\.Run\(.*\)\s*\}", text_of(node.child_by_field_name("body"))):
+            return NOTHING  # it only starts the methods of a suite
         if _TEST_NAME.match(title):
             return self._test(literal(title), node, node)
         if title.startswith("Example") and (output := re.search(r"// Output:([^}]*)", text_of(node))):

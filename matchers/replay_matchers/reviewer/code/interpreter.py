@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from replay_matchers.reviewer.code import assertions, folding
+from replay_matchers.reviewer.code import assertions, bash_commands, folding
 from replay_matchers.reviewer.code.binding import bind, bind_parameters, changing_variables
 from replay_matchers.reviewer.code.conditions import ANY_ERROR_TYPES, checks_of
 from replay_matchers.reviewer.code.journal import Journal
@@ -126,13 +126,19 @@ class Interpreter:
         may_change = pattern.text in self._changing or self._callbacks or pattern.kind is Kind.FIELD
         if value.kind is Kind.LITERAL and may_change:
             value = op("variable", value)
+        if pattern.kind is Kind.FIELD or pattern.is_op("index") or (term.text == "global" and pattern.text.isupper()):
+            self._journal.set(pattern, value)
         bind(pattern, value, scope, is_new=term.kind is Kind.DECLARE)
         return value
 
     def _call(self, term: Term, scope: Scope) -> Term:
         callee, *arguments = self._values(term.parts, scope) or [UNKNOWN]
-        if term.text == "command" and callee.kind is Kind.LITERAL:  # A command that was passed as a word.
-            callee = scope.get(str(callee.value)) or callee
+        if term.text == "command" and callee.kind is not Kind.FUNCTION:
+            callee, arguments = bash_commands.resolve_command(callee, arguments)
+            if (helper := scope.get(callee.text)) and helper.kind is Kind.FUNCTION:
+                callee = helper
+            elif checked := bash_commands.condition_in(callee.text, arguments, []):  # as in `check test -f a`
+                return op("verdict", checked)
         if callee.kind is Kind.FUNCTION and self._may_enter(callee):
             self._helpers.append(callee.parts[1])
             try:

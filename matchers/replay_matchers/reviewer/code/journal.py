@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from replay_matchers.reviewer.code.model import Case, Check, ReadFile, Weakness
-from replay_matchers.reviewer.code.terms import Kind, Term, listing, walk
+from replay_matchers.reviewer.code.terms import Kind, Term, listing, make, name, pair, walk
 
 _MARKER = re.compile(r"\bcovers:[ \t]*([^\n]+)", re.IGNORECASE)
 
@@ -30,8 +30,8 @@ class Journal:
     def finish(self) -> ReadFile:
         return ReadFile(self._file, tuple(self._cases), len(self._skipped))
 
-    def use(self, name: str, line: int) -> None:
-        self._open[-1].names.setdefault(name, line)
+    def use(self, used: str, line: int) -> None:
+        self._open[-1].names.setdefault(used, line)
 
     def call(self, call: Term) -> Term:
         self._serial += 1
@@ -40,6 +40,12 @@ class Journal:
         for watcher in self._watchers:
             watcher.append(call)
         return call
+
+    def set(self, target: Term, value: Term) -> None:
+        """A field or an environment variable that a test changes is a part of its input."""
+        keys = (term.text or term.value for term in walk(target) if term.kind is not Kind.OP)
+        if not any(term.serial for term in walk(value)):
+            self.call(make(Kind.CALL, name("="), pair(" ".join(map(str, keys)), value)))
 
     def check(self, check: Check, line: int) -> None:
         self._open[-1].checks.append(replace(check, line=line, after=self._serial))

@@ -128,7 +128,16 @@ class _Translator(syntax.Translator):
     def on_impl_item(self, node: Node) -> Term:
         return NOTHING
 
-    on_trait_item = on_macro_definition = on_empty_statement = on_impl_item
+    on_trait_item = on_empty_statement = on_impl_item
+
+    def on_macro_definition(self, node: Node) -> Term:
+        """A macro with one rule and no repetition is a helper function."""
+        rules = [one for one in children(node) if one.type == "macro_rule"]
+        if len(rules) != 1 or "$(" in text_of(rules[0]):
+            return NOTHING
+        parameters = re.findall(r"\$(\w+)", text_of(rules[0].child_by_field_name("left")))
+        body = self._fragment(re.sub(r"\$(?=\w)", "", text_of(rules[0].child_by_field_name("right"))[1:-1]), node)
+        return make(Kind.DECLARE, self.part(node, "name"), function(map(name, parameters), body))
 
     def on_struct_item(self, node: Node) -> Term:
         return make(Kind.DECLARE, self.part(node, "name"), op("local class"))

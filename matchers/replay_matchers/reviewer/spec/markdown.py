@@ -34,6 +34,8 @@ _COLUMNS = {
     "outcome": r"output|then|result|expect|outcome|출력|결과",
     "category": r"category|kind|분류",
 }
+# Among exports, these describe and name nothing to call: "Exit status: 0 or 2", "`.ignore`: one glob to a line".
+_REMARK = re.compile(r"[A-Z][a-z]+(?: [a-z]+)+:|`(?:\.\w+|[\w-]+\.(?:json|ya?ml|toml|txt|md))`:")
 _BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 
 
@@ -72,7 +74,8 @@ class _Reader:
 
     def bullet(self, text: str, line: int, *, nested: bool) -> None:
         if self.section == "exports" and not nested and self.subheading != "described":
-            self._export(text, _first(_EXPORT_KINDS, self.subheading), line)
+            if not _REMARK.match(text):
+                self._export(text, _first(_EXPORT_KINDS, self.subheading), line)
         elif self.section == "behaviors":
             behavior = behavior_in(text, named_category(self.subheading))
             if not behavior.given:
