@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from replay_matchers.reviewer.code.model import Case, Check
-from replay_matchers.reviewer.code.terms import Kind, Scalar, Term, plain, walk
-from replay_matchers.reviewer.traits import relations, traits_of
+from replay_matchers.reviewer.code.terms import Kind, Term, plain, walk
+from replay_matchers.reviewer.facts import Facts, facts_of
+from replay_matchers.reviewer.traits import relations
 from replay_matchers.reviewer.words import name_key, words_in
 
 _SIZES = ("len", "length", "size", "count")
@@ -18,66 +19,21 @@ _ADAPTERS = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Facts:
-    values: tuple[Scalar, ...]
-    sizes: tuple[float, ...]  # the numbers, and the lengths of the texts and lists
-    names: frozenset[str]
-    words: frozenset[str]
-    traits: frozenset[str]  # what the values show of themselves, such as being empty or negative
-    is_opaque: bool  # some value is made where it cannot be seen
-
-
-def facts_of(terms: Iterable[Term]) -> Facts:
-    values: list[Scalar] = []
-    sizes: list[float] = []
-    names: set[str] = set()
-    texts: list[str] = []
-    traits: set[str] = set()
-    opaque = False
-    for term in terms:
-        texts += term.labels
-        if term.kind is Kind.LITERAL:
-            values.append(term.value)
-            texts.append(term.value if isinstance(term.value, str) else "")
-            traits.update(traits_of(term.value))
-            if isinstance(term.value, str | int | float) and not isinstance(term.value, bool):
-                sizes.append(len(term.value) if isinstance(term.value, str) else term.value)
-        elif term.kind in (Kind.LIST, Kind.RECORD) or (term.kind is Kind.CALL and _is_constructor(term)):
-            items = term.parts[term.kind is Kind.CALL :]
-            scalars = [item.value for item in items if item.kind is Kind.LITERAL]
-            sizes += [len(items)] if term.kind is Kind.LIST else []
-            traits.update(["list"] * (term.kind is Kind.LIST), ["empty"] * (not items), ["single"] * (len(items) == 1))
-            traits.update(["duplicate"] * (len(set(scalars)) < len(scalars)))
-        opaque |= term.kind in (Kind.NAME, Kind.CALL) or term.is_op("unknown")
-        if term.kind in (Kind.NAME, Kind.FIELD, Kind.PAIR, Kind.RECORD):
-            names.add(name_key(term.text))
-            texts.append(term.text)
-    words = frozenset().union(*map(words_in, texts))
-    return Facts(tuple(values), tuple(sizes), frozenset(names), words, words_in(" ".join(traits)), opaque)
-
-
-def _is_constructor(call: Term) -> bool:
-    callee = call.parts[0]
-    owner = callee.parts[0].text if callee.parts else callee.text
-    return owner in ("list", "dict", "set", "Vec", "String", "HashMap", "Map", "Set") and len(call.parts) == 1
-
-
 @dataclass(frozen=True, eq=False)
 class Observation:
     case: Case
     check: Check
     subjects: tuple[Term, ...]  # the calls of the code under test whose effect is checked
     earlier: tuple[Term, ...]  # the calls that set the scene
-    companions: list["Observation"] = field(default_factory=list)  # all of the test's, on the same calls or object
+    siblings: list["Observation"] = field(default_factory=list)  # all of the test's that check the same action
 
     @cached_property
     def called(self) -> frozenset[str]:
-        return frozenset(name_key(term.parts[0].text) for term in self._scene_terms if term.kind is Kind.CALL)
+        return _names_of(term for term in self.scene_terms if term.kind is Kind.CALL)
 
     @cached_property
-    def verbs(self) -> frozenset[str]:
-        return frozenset().union(*(words_in(one.parts[0].text) for one in self._scene_terms if one.kind is Kind.CALL))
+    def acted(self) -> frozenset[str]:
+        return _names_of(self.actions)
 
     @cached_property
     def actions(self) -> tuple[Term, ...]:
@@ -92,19 +48,18 @@ class Observation:
     def arguments(self) -> Facts:
         return facts_of(term for call in self.actions for argument in call.parts[1:] for term in walk(argument))
 
-    def argument_at(self, position: int | None) -> Facts:
-        """All the arguments, unless the call plainly has one at this position."""
-        given = self.subjects[0].parts[1:]
-        if position is None or position >= len(given) or any(one.kind is Kind.PAIR for one in given):
-            return self.arguments
-        return facts_of(walk(given[position]))
+    @property
+    def is_all_weak(self) -> bool:
+        return all(one.check.weakness for one in self.siblings)
 
-    def relations(self, verbs: frozenset[str]) -> frozenset[str]:
-        """Of the calls that the verbs name, or else of all."""
+    @property
+    def is_command(self) -> bool:
+        return self.subjects[0].text == "command"
+
+    @cached_property
+    def relations(self) -> frozenset[str]:
         found: list[str] = []
-        for call in [one for one in (*self.earlier, *self.actions) if verbs & words_in(one.parts[0].text)][
-            -1:
-        ] or self.actions:
+        for call in self.actions:
             own = [term for argument in call.parts[1:] for term in walk(argument, stop=self._is_an_object)]
             before = [one for one in (*self.earlier, *walk(call)) if 0 < one.serial < call.serial]
             made_here = {term.serial for term in own if not self._is_an_object(term)}
@@ -123,12 +78,12 @@ class Observation:
         )
 
     @cached_property
-    def _scene_terms(self) -> list[Term]:
+    def scene_terms(self) -> list[Term]:
         return [term for call in (*self.subjects, *self.earlier) for term in walk(call)]
 
     @cached_property
     def scene(self) -> Facts:
-        return facts_of(self._scene_terms)
+        return facts_of(self.scene_terms)
 
     @cached_property
     def echoes_an_input(self) -> bool:
@@ -145,19 +100,30 @@ class Observation:
         return frozenset().union(*map(words_in, (self.case.title, *self.case.suites, *row)))
 
     @cached_property
-    def expected(self) -> Facts:
+    def condition_terms(self) -> list[Term]:
+        """The assertion, without what went into the code under test."""
         serials = {call.serial for call in self.subjects}
         terms = [*walk(self.check.condition, stop=lambda term: term.serial in serials)]
-        # A shell's `$(...)` is read as a command that succeeded, with a 0 that nobody wrote.
-        implied = {
-            id(inner.parts[1]) for term in terms if term.is_op("output") for inner in term.parts if inner.is_op("==")
-        }
+        # Nobody expects these numbers: the 0 with which a shell's `$(...)` succeeds, and a position in a list.
+        operations = [inner for term in terms if term.is_op("output") for inner in term.parts if inner.is_op("==")]
+        operations += [term for term in terms if term.is_op("index") and isinstance(term.parts[-1].value, int)]
+        implied = {id(term.parts[-1]) for term in operations}
         kept = [term for term in terms if term.serial not in serials and id(term) not in implied]
         # The method that reads the result names it: `account.balance()`.
-        kept += [Term(Kind.NAME, call.parts[0].text) for call in self.subjects if call.parts[0].kind is Kind.FIELD]
+        return kept + [Term(Kind.NAME, one.parts[0].text) for one in self.subjects if one.parts[0].kind is Kind.FIELD]
+
+    @cached_property
+    def expected(self) -> Facts:
+        kept = list(self.condition_terms)
         if any(term.text.lower() in _SIZES for term in kept) and any(term.value == 0 for term in kept):
             kept.append(Term(Kind.LIST))
         return facts_of(kept)
+
+
+def _names_of(calls: Iterable[Term]) -> frozenset[str]:
+    """A first argument can name what is done too: a subcommand, or an HTTP method."""
+    names = (name for call in calls for name in (call.parts[0].text, *(one.value for one in call.parts[1:2])))
+    return frozenset(name_key(name) for name in names if isinstance(name, str))
 
 
 def observations_in(case: Case, is_export: Callable[[str], bool]) -> list[Observation]:
@@ -184,9 +150,8 @@ def observations_in(case: Case, is_export: Callable[[str], bool]) -> list[Observ
         if subjects:
             observations.append(Observation(case, check, tuple(subjects), tuple(earlier)))
     for one in observations:
-        one.companions.extend(
-            other for other in observations if _origins(other.subjects[0]) & _origins(one.subjects[0])
-        )
+        acts = {call.serial for call in one.actions}
+        one.siblings.extend(other for other in observations if any(call.serial in acts for call in other.actions))
     return observations
 
 

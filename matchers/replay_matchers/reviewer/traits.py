@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from replay_matchers.reviewer.code.terms import Scalar
+from replay_matchers.reviewer.words import COUNTS
 
-COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _NUMERAL = re.compile(r"[+-]?\d{1,18}(?:\.\d{1,18})?")
 _LARGE = 50
 _OF_TEXT = {
@@ -39,6 +39,17 @@ _OF_TEXT = {
     "url": r"\A\w+://",
     "percent encoded": r"%[0-9A-Fa-f]{2}",
     "wildcard glob": r"\*",
+    "dot dotted nested": r"[a-z]\.[a-z]",
+    "parentheses": r"\(.*\)",
+    "colon": r":",
+    "digit bare": r"\A\d+\Z",
+    "negative minus": r"\A-\d",
+    "blank paragraph": r"\n\n",
+    "tab": r"\t",
+    "fraction decimal": r"\d\.\d",
+    "option flag": r"\A--?[a-z]",
+    "date": r"\d{4}-\d\d-\d\d",
+    "!numeric !integer": r"\A[a-z/ ]+\Z",
 }
 # What a spec calls a value that the test has used before, and one that it has not.
 SEEN_BEFORE = "duplicate existing stored taken same present known registered"
@@ -64,11 +75,10 @@ def traits_of(value: Scalar) -> Iterator[str]:
         yield from (trait for trait, form in _OF_TEXT.items() if re.search(form, value[:500]))
 
 
-def counts_in(value: Scalar) -> set[int]:
-    """How many letters and digits a text has, and how many parts."""
-    if not isinstance(value, str):
-        return set()
-    return {len(re.findall(r"[^\W_]", value)), len(re.findall(r"[^\W_]+", value))}
+def counts_in(value: Scalar) -> set[str]:
+    """How many letters and digits a text has, and how many parts, in words."""
+    sizes = [len(re.findall(form, value)) for form in (r"[^\W_]", r"[^\W_]+")] if isinstance(value, str) else []
+    return {COUNTS[size] for size in sizes if 1 < size < len(COUNTS)}
 
 
 def relations(now: Sequence[Scalar], before: Sequence[Scalar]) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import Any
 
+COUNTS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _STOP_WORDS = """
 a an the of to in on at by for from with as is are be been being was it its this that these those and or if when
 then than after into has have had do does should must shall will can may returns return returned returning gives
@@ -13,17 +14,20 @@ where there self t let err e s tc tt want got expected actual very made
 """
 # Each row is one meaning, under its first word.
 _SYNONYMS = """
-invalid bad malformed garbage bogus wrong incorrect illegal corrupt corrupted broken junk unparsable unparseable
+invalid bad bogus wrong incorrect illegal
+malformed garbage corrupt corrupted broken junk nonsense unparsable unparseable
 valid good correct wellformed legal
-missing unknown absent nonexistent nope ghost unregistered unrecognized unrecognised unsupported
-empty
+missing unknown absent nonexistent nope ghost unregistered unrecognized unrecognised unsupported lacks nowhere stranger
+empty nothing
 blank whitespace
 null nil none undefined
-expired stale outdated
-duplicate twice repeated dup already
-over above exceed exceeding beyond more larger greater longer bigger past
-under below less fewer shorter smaller
-remove delete strip trim
+expired stale outdated expiry lapsed
+duplicate twice repeated dup already twin clash conflict
+over above exceed exceeding beyond more larger greater longer bigger past oversize oversized heavier higher huge
+under below less fewer shorter smaller short small
+remove delete strip trim drop discard
+ignore skip exclude omit
+keep kept preserve retain unchanged untouched alone stay intact survive unmodified
 uppercase upper capital
 lowercase lower
 directory folder dir
@@ -31,8 +35,17 @@ string str text
 number numeric int integer float digit
 list array slice vec vector
 boolean bool
-maximum max
-minimum min
+maximum max cap capped clamp limit ceiling
+minimum min floor
+sort order ordered alphabetical chronological ascending descending
+several multiple many
+previous earlier prior
+equal identical same
+refuse reject deny denied
+fail failure down outage
+sum total
+write written wrote
+send sent
 """
 _KOREAN = {
     "유효하지": "invalid",
@@ -94,6 +107,7 @@ def _stop_words() -> frozenset[str]:
 @lru_cache(maxsize=65536)
 def words_in(text: str) -> frozenset[str]:
     """Stems, with synonyms merged. "not empty" and "non-empty" become the one word "!empty"."""
+    text = re.sub(r"(?i)\b(left out|leaves? out)\b", "ignore", text)
     pieces = [piece.lower() for piece in _PIECE.findall(re.sub(r"n't\b|(?<=does)nt", " not", text[:2000]))]
     pieces = [piece for piece in pieces if len(piece) > 1 or not piece.isascii()]
     words, negated = set(), False

@@ -130,7 +130,7 @@ class _Collector:
         tables = [table for mark in marks if (table := self._table(mark))]
         given = {variable for variables, _ in tables for variable in variables}
         skips = [self._skip(mark) for mark in marks]
-        body = block([*skips, *self._requests(node, given), self._code.statements(node.body)])
+        body = block([*skips, *self._requests(node, given), Translator(in_test=True).statements(node.body)])
         first_line = min(one.lineno for one in (node, *node.decorator_list))
         test = replace(make(Kind.TEST, literal(node.name), body, line=first_line), value=node.end_lineno)
         for variables, rows in tables:

@@ -51,6 +51,10 @@ def dotted(node: ast.AST) -> str:
 
 
 class Translator:
+    def __init__(self, *, in_test: bool = False) -> None:
+        # A fixture ends at its `yield`. A test that yields is a coroutine, and goes on.
+        self._in_test = in_test
+
     def statements(self, nodes: Sequence[ast.stmt]) -> Term:
         return block(map(self.statement, nodes))
 
@@ -185,7 +189,7 @@ class Translator:
             case ast.Await() | ast.FormattedValue():
                 return value(node.value)
             case ast.Yield():
-                return make(Kind.RETURN, value(node.value))
+                return value(node.value) if self._in_test else make(Kind.RETURN, value(node.value))
             case ast.NamedExpr():
                 return make(Kind.DECLARE, value(node.target), value(node.value))
             case ast.JoinedStr():

@@ -1,0 +1,119 @@
+"""Whether an assertion checks the outcome of a claim."""
+
+from replay_matchers.reviewer.claims import Claim, Form
+from replay_matchers.reviewer.code.model import Weakness
+from replay_matchers.reviewer.fit import (
+    COMMONPLACE,
+    DOUBTED,
+    FAILING,
+    GENERAL,
+    RULED_OUT,
+    SILENT,
+    Fit,
+    Level,
+    Suite,
+    roots,
+)
+from replay_matchers.reviewer.observations import Observation
+from replay_matchers.reviewer.shapes import shapes_said, shapes_shown
+from replay_matchers.reviewer.words import COUNTS, name_key, words_in
+
+_KINDS = words_in("string number list boolean")
+_COMMON_ERRORS = ("ValueError", "TypeError", "RangeError", "RuntimeError")
+
+
+def outcome_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
+    check, outcome = seen.check, claim.outcome
+    if check.weakness in (Weakness.ALWAYS_PASSES, Weakness.UNGUARDED, Weakness.NO_ASSERTION):
+        return RULED_OUT
+    if outcome.error_types:
+        return _error_fit(claim, seen)
+    if claim.form is Form.PRECONDITION or (claim.form is Form.FAILURE and not outcome.values):
+        if check.expects_error:
+            return Fit(Level.SHOWN)
+        declines = (seen.expected.holds(False) or seen.expected.holds(None)) and not check.weakness
+        return SILENT if declines else RULED_OUT
+    # A command's status and its output are checked apart, and belong together.
+    fails = check.expects_error or (seen.is_command and any(one.check.expects_error for one in seen.siblings))
+    if claim.form is Form.FAILURE and seen.is_command and not fails:
+        return RULED_OUT
+    if fails and not outcome.is_failure and not outcome.values:
+        return RULED_OUT
+    return _values_fit(claim, seen, suite) if outcome.values else _prose_fit(claim, seen, suite)
+
+
+def _error_fit(claim: Claim, seen: Observation) -> Fit:
+    expected, types = seen.expected, claim.outcome.error_types
+    if found := [name for name in types if name_key(name) in expected.names or expected.holds(name)]:
+        level = Level.SHOWN if found[0] in _COMMON_ERRORS else Level.TELLING
+        return RULED_OUT if seen.check.negated else Fit(level, 1)
+    # A weak test can count here, since TEST-QUALITY objects to it.
+    return Fit(Level.HINTED) if seen.check.weakness is Weakness.ANY_ERROR and seen.is_all_weak else RULED_OUT
+
+
+def _values_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
+    """This assertion has one of the values, and the test's others on the same call have the rest."""
+    outcome, check, prose = claim.outcome, seen.check, _prose_fit(claim, seen, suite)
+    if check.weakness is Weakness.NO_ERROR and outcome.values in ((0,), (None,)):  # "exits 0", "nil"
+        return prose if outcome.words - FAILING else Fit(Level.HINTED)
+    may_negate = "absence" in shapes_said(outcome)
+    together = [one.expected for one in seen.siblings if may_negate or not one.check.negated]
+    missing = [value for value in outcome.values if not any(one.mentions(value) for one in together)]
+    here = [value for value in outcome.values if seen.expected in together and seen.expected.mentions(value)]
+    if here and not missing:
+        if any(len(one) > 1 if isinstance(one, str) else abs(one or 0) > 2 for one in here):
+            return Fit(Level.TELLING, 1 + prose.weight)
+        return Fit(Level.HINTED if prose.level < Level.HINTED else Level.SHOWN, 0.5 + prose.weight)
+    if outcome.is_example and any(map(seen.expected.has_form_of, missing)):
+        return Fit(Level.HINTED, 0.5)
+    # "the job of priority 9 comes first" repeats an input, and does not give the value to expect.
+    if outcome.is_example or set(missing) <= set(claim.given.values):
+        return prose
+    if seen.is_all_weak and check.expects_error == outcome.is_failure:
+        return DOUBTED if check.weakness is Weakness.NO_ERROR else SILENT
+    # Nor does "the hours divided by 40".
+    is_prose = len(outcome.words - FAILING) > 1 and not any(isinstance(one, bool | None) for one in missing)
+    return DOUBTED if is_prose and not outcome.is_failure else RULED_OUT
+
+
+def _prose_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
+    outcome, expected, check = claim.outcome, seen.expected, seen.check
+    said, shown = shapes_said(outcome), shapes_shown(seen)
+    own = roots(outcome.words - FAILING - GENERAL - claim.vocabulary.shared)
+    here, is_titled = own & roots(expected.words), bool(suite.titles.rare(own & roots(seen.description)))
+    weight = suite.checks.weight(here) + len(said & shown) / 2
+    if check.weakness is Weakness.NO_ERROR:
+        return Fit(Level.HINTED, weight) if "acceptance" in said and claim.form is not Form.PROPERTY else DOUBTED
+    if check.negated and not check.weakness and not said & {"absence", "difference"}:
+        return DOUBTED
+    if any(map(expected.has_name, outcome.names)):
+        return Fit(Level.TELLING, weight + 1)
+    if check.weakness:
+        return Fit(Level.HINTED, weight) if here or (seen.is_all_weak and (is_titled or not said)) else DOUBTED
+    if outcome.names and not seen.echoes_an_input:
+        return DOUBTED
+    if outcome.bound and any(limit in expected.sizes for limit in outcome.bound.limits):
+        return Fit(Level.SHOWN, weight + 1)
+    around = frozenset().union(*map(shapes_shown, seen.siblings))
+    has_shape = bool(said & shown) and 2 * len(said & around) >= len(said)
+    has_word = bool(suite.checks.rare(here)) or _reads_what_is_described(claim, seen)
+    is_about_a_kind = bool(outcome.words) and outcome.words <= _KINDS | GENERAL  # "returns a number"
+    if has_shape + has_word + (is_titled and claim.form is Form.PROPERTY) > 1 or (has_word and is_about_a_kind):
+        return Fit(Level.SHOWN, weight)
+    checked = roots(frozenset().union(*(one.expected.words for one in seen.siblings)))
+    if not has_word and ("absence" in shown - said or suite.checks.used(own - checked)):
+        return Fit(Level.DOUBTED, weight)
+    if "count" in around - said and around <= {"count", "change"} and not outcome.words & _KINDS:
+        return DOUBTED  # it only counts the results
+    return Fit(Level.HINTED if has_word or has_shape else Level.SILENT, weight)
+
+
+def _reads_what_is_described(claim: Claim, seen: Observation) -> bool:
+    words, expected = claim.outcome.words, seen.expected
+    traits = expected.traits if words <= _KINDS | GENERAL else expected.traits - COMMONPLACE
+    counts = {COUNTS[int(size)] for size in expected.sizes if size in range(len(COUNTS))}
+    results = claim.vocabulary.results.get(name_key(seen.subjects[0].parts[0].text), ())
+    is_the_result = len(words) < 3 and any(name in claim.outcome.text for name in results)  # "a Claims object"
+    return is_the_result or bool(
+        words & (traits | counts) or words & expected.words & (claim.vocabulary.fields | _KINDS)
+    )

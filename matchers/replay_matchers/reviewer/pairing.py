@@ -1,0 +1,70 @@
+"""Decides which assertions cover which claims. Elements that one test fits alike compete for it."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from replay_matchers.reviewer.claims import Claim, Element, Form
+from replay_matchers.reviewer.fit import Fit, Level, Suite
+from replay_matchers.reviewer.inputs import input_fit
+from replay_matchers.reviewer.observations import Observation
+from replay_matchers.reviewer.outcomes import outcome_fit
+
+_ENOUGH = Level.SHOWN + Level.HINTED
+
+
+class Match(NamedTuple):
+    claim: Claim
+    seen: Observation
+    given: Fit
+    outcome: Fit
+    leads: bool = True
+
+    @property
+    def score(self) -> float:
+        return self.given.level + self.outcome.level + self.given.weight + self.outcome.weight
+
+    @property
+    def is_sure(self) -> bool:
+        given, outcome = self.given.level, self.outcome.level
+        if min(given, outcome) >= Level.SHOWN:
+            return True
+        return self.leads and min(given, outcome) >= Level.SILENT and given + outcome >= _ENOUGH
+
+    @property
+    def is_worth_showing(self) -> bool:
+        """Naming a test that has nothing to do with the element would only hide that it has none."""
+        return self.is_sure or self.score >= (2 if self.leads else _ENOUGH)
+
+
+def matches_of(
+    claims: Mapping[Element, Claim], tests: Sequence[Sequence[Observation]], suite: Suite
+) -> dict[Element, list[Match]]:
+    found: dict[Claim, list[Match]] = {claim: [] for claim in claims.values()}
+    for test in tests:
+        matches = [match for seen in test for claim in found if (match := _match(claim, seen, suite))]
+        for match in matches:
+            found[match.claim].append(match._replace(leads=not any(_beats(other, match) for other in matches)))
+    return {element: [one for one in found[claim] if one.is_worth_showing] for element, claim in claims.items()}
+
+
+def _match(claim: Claim, seen: Observation, suite: Suite) -> Match | None:
+    outcome = outcome_fit(claim, seen, suite)
+    if outcome.level is Level.RULED_OUT:
+        return None
+    given = input_fit(claim, seen, suite)
+    return None if given.level is Level.RULED_OUT else Match(claim, seen, given, outcome)
+
+
+def _beats(rival: Match, match: Match) -> bool:
+    if rival.claim is match.claim or rival.seen not in match.seen.siblings:
+        return False
+    if match.claim.form is Form.PROPERTY:  # it can hold in the test of any behavior
+        return rival.seen is match.seen and rival.outcome > match.outcome and rival.given.level > Level.SILENT
+    if rival.claim.form is Form.PROPERTY or min(rival.given.level, rival.outcome.level) < Level.SILENT:
+        return False
+    if rival.claim.is_clause is not match.claim.is_clause:  # one error can show a behavior and a clause alike
+        return (
+            rival.given.level + rival.outcome.level > match.given.level + match.outcome.level
+            and rival.score > match.score
+        )
+    return rival.score >= match.score
