@@ -120,3 +120,23 @@ func (s *ShipSuite) TestA() { s.Equal(http.StatusNotModified, Ship(5).Code) }
 def test_a_test_that_yields_goes_on():
     source = "@gen_test\ndef test_a():\n    label = yield ship(5, 1)\n    assert label.price == 450\n"
     assert evidence(f"{EXPORTS}## Behavior\n- 5 → 450\n", "test_a.py", source).behaviors[0].covered
+
+
+def test_in_a_large_suite_one_shared_word_is_chance_and_a_real_test_still_counts():
+    spec = f"{EXPORTS}## Behavior\n- a fragile glass vase → packed first, with the foam on top\n"
+    others = "".join(f"def test_{n}():\n    assert ship({n}, 1).price == {n + 3}\n" for n in range(100))
+    chance = "def test_a():\n    assert ship(glass, 1).top == [1, 2]\n"
+    real = "def test_packing():\n    assert ship(glass_vase, fragile=True).foam == ['top', 'sides']\n"
+    found = [
+        evidence(spec, "test_a.py", text).behaviors[0].covered for text in (chance, others + chance, others + real)
+    ]
+    assert found == [True, False, True]
+
+
+def test_any_error_covers_a_named_one_only_under_a_title_that_says_so():
+    def covers(title):
+        spec = f"{EXPORTS}## Behavior\n- a negative kg → SizeError\n"
+        source = f"def test_{title}():\n    {raises('Exception', 'ship(-1, 3)')}\n"
+        return evidence(spec, "test_a.py", source).behaviors[0].covered
+
+    assert (covers("negative"), covers("it")) == (True, False)

@@ -3,7 +3,7 @@
 import re
 
 from replay_matchers.reviewer.claims import Claim, Form
-from replay_matchers.reviewer.code.terms import Kind, Term, walk
+from replay_matchers.reviewer.code.terms import Kind, walk
 from replay_matchers.reviewer.facts import Facts, facts_of
 from replay_matchers.reviewer.fit import (
     COMMONPLACE,
@@ -82,12 +82,10 @@ def _is_another_call(claim: Claim, seen: Observation, suite: Suite) -> bool:
 
 def _focus(claim: Claim, seen: Observation) -> Facts | None:
     """The values that the test passes under a name which the claim uses: a keyword, a field or a parameter."""
-    named: dict[str, Term] = {}
-    for call in (*seen.earlier, *seen.actions):
-        if call in seen.actions:
-            parameters = claim.vocabulary.parameters.get(name_key(call.parts[0].text), ())
-            named.update(zip(parameters, (one for one in call.parts[1:] if one.kind is not Kind.PAIR), strict=False))
-        named.update((one.text, one.parts[0]) for one in walk(call) if one.kind is Kind.PAIR)
+    named = dict(seen.keywords)
+    for call in seen.actions:
+        parameters = claim.vocabulary.parameters.get(name_key(call.parts[0].text), ())
+        named.update(zip(parameters, (one for one in call.parts[1:] if one.kind is not Kind.PAIR), strict=False))
     wanted = roots(claim.given.words - GENERAL)
     chosen = [value for name, value in named.items() if words_in(name) and roots(words_in(name)) <= wanted]
     chosen = [value for value in chosen if value.kind is Kind.LITERAL] or chosen

@@ -57,6 +57,12 @@ class Observation:
         return self.subjects[0].text == "command"
 
     @cached_property
+    def keywords(self) -> dict[str, Term]:
+        """The last value that the test gave to each keyword or field."""
+        terms = (term for call in (*self.earlier, *self.actions) for term in walk(call))
+        return {term.text: term.parts[0] for term in terms if term.kind is Kind.PAIR}
+
+    @cached_property
     def relations(self) -> frozenset[str]:
         found: list[str] = []
         for call in self.actions:

@@ -47,8 +47,11 @@ def _error_fit(claim: Claim, seen: Observation) -> Fit:
     if found := [name for name in types if name_key(name) in expected.names or expected.holds(name)]:
         level = Level.SHOWN if found[0] in _COMMON_ERRORS else Level.TELLING
         return RULED_OUT if seen.check.negated else Fit(level, 1)
-    # A weak test can count here, since TEST-QUALITY objects to it.
-    return Fit(Level.HINTED) if seen.check.weakness is Weakness.ANY_ERROR and seen.is_all_weak else RULED_OUT
+    if seen.check.weakness is not Weakness.ANY_ERROR or not seen.is_all_weak:
+        return RULED_OUT
+    # A weak test that says what it is for can count here, since TEST-QUALITY objects to it.
+    said = roots(claim.given.words | words_in(" ".join(types))) - roots(claim.vocabulary.shared | FAILING)
+    return Fit(Level.HINTED) if said & roots(seen.description) else SILENT
 
 
 def _values_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:

@@ -1,14 +1,18 @@
 """Decides which assertions cover which claims. Elements that one test fits alike compete for it."""
 
 from collections.abc import Mapping, Sequence
+from math import log2
 from typing import NamedTuple
 
 from replay_matchers.reviewer.claims import Claim, Element, Form
-from replay_matchers.reviewer.fit import Fit, Level, Suite
+from replay_matchers.reviewer.fit import FAILING, GENERAL, Fit, Level, Suite, roots
 from replay_matchers.reviewer.inputs import input_fit
 from replay_matchers.reviewer.observations import Observation
 from replay_matchers.reviewer.outcomes import outcome_fit
+from replay_matchers.reviewer.words import words_in
 
+_FEW_TESTS = 12
+_MOST_NEEDED = 0.7
 _ENOUGH = Level.SHOWN + Level.HINTED
 
 
@@ -17,7 +21,8 @@ class Match(NamedTuple):
     seen: Observation
     given: Fit
     outcome: Fit
-    leads: bool = True
+    leads: bool = True  # no other claim fits this test better
+    may_be_chance: bool = False
 
     @property
     def score(self) -> float:
@@ -26,6 +31,8 @@ class Match(NamedTuple):
     @property
     def is_sure(self) -> bool:
         given, outcome = self.given.level, self.outcome.level
+        if self.may_be_chance:
+            return False
         if min(given, outcome) >= Level.SHOWN:
             return True
         return self.leads and min(given, outcome) >= Level.SILENT and given + outcome >= _ENOUGH
@@ -33,7 +40,7 @@ class Match(NamedTuple):
     @property
     def is_worth_showing(self) -> bool:
         """Naming a test that has nothing to do with the element would only hide that it has none."""
-        return self.is_sure or self.score >= (2 if self.leads else _ENOUGH)
+        return self.is_sure or (not self.may_be_chance and self.score >= (2 if self.leads else _ENOUGH))
 
 
 def matches_of(
@@ -44,7 +51,27 @@ def matches_of(
         matches = [match for seen in test for claim in found if (match := _match(claim, seen, suite))]
         for match in matches:
             found[match.claim].append(match._replace(leads=not any(_beats(other, match) for other in matches)))
-    return {element: [one for one in found[claim] if one.is_worth_showing] for element, claim in claims.items()}
+    return {
+        element: [one for one in _sifted(found[claim]) if one.is_worth_showing] for element, claim in claims.items()
+    }
+
+
+def _sifted(matches: Sequence[Match]) -> list[Match]:
+    """Among many tests, some fit any claim by chance. So the more could fit, the more of its words one must have."""
+    tests = len({(match.seen.case.file, match.seen.case.line) for match in matches})
+    needed = min(_MOST_NEEDED, log2(max(1, tests / _FEW_TESTS)) / 4)
+    return [match._replace(may_be_chance=bool(needed) and _share_of_words(match) < needed) for match in matches]
+
+
+def _share_of_words(match: Match) -> float:
+    given, outcome, seen = match.claim.given, match.claim.outcome, match.seen
+    is_typed = bool(outcome.error_types) and match.outcome.level is Level.TELLING
+    if is_typed or (given.values and match.given.level is Level.SHOWN and outcome.values):
+        return 1
+    said = roots(given.words | outcome.words | words_in(" ".join(outcome.error_types))) - roots(GENERAL | FAILING)
+    facts = (seen.scene, seen.expected)
+    present = roots(seen.description.union(*(one.words | one.traits for one in facts)))
+    return len(said & present) / len(said) if said else 1
 
 
 def _match(claim: Claim, seen: Observation, suite: Suite) -> Match | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from replay_matchers.reviewer.code.terms import Scalar
 from replay_matchers.reviewer.words import COUNTS
@@ -72,7 +73,12 @@ def traits_of(value: Scalar) -> Iterator[str]:
         yield "fraction decimal" * (number != round(number, 0)) + " high large huge" * (number > _LARGE)
     if isinstance(value, str):
         yield "string" + " long" * (len(value) > _LARGE) + " single" * (len(value) == 1)
-        yield from (trait for trait, form in _OF_TEXT.items() if re.search(form, value[:500]))
+        yield _traits_of_text(value[:500])
+
+
+@lru_cache(maxsize=16384)
+def _traits_of_text(text: str) -> str:
+    return " ".join(trait for trait, form in _OF_TEXT.items() if re.search(form, text))
 
 
 def counts_in(value: Scalar) -> set[str]:

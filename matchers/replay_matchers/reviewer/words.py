@@ -125,6 +125,7 @@ def words_in(text: str) -> frozenset[str]:
     return frozenset(words)
 
 
+@lru_cache(maxsize=65536)
 def name_key(name: str) -> str:
     """The same for validateToken, validate_token and ValidateToken, and for a script with or without its folder."""
     last = re.split(r"::|[.#/]", re.sub(r"\.(?:sh|bash)$", "", name))[-1]
