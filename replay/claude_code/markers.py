@@ -13,6 +13,7 @@ class Section(Enum):
     SKILLS = auto()
     AGENTS = auto()
     TOOL_NAMES = auto()
+    TOOLS_WITHDRAWN = auto()
     SERVERS = auto()
     ATTACHMENT = auto()
     NOTIFICATION = auto()
@@ -28,6 +29,7 @@ SECTIONS = (
     (r"The following skills are available[^\n]{0,200}:", Section.SKILLS),
     (r"(?:Available agent types|New agent types are now available)[^\n]{0,200}:", Section.AGENTS),
     (r"The following deferred tools are now available[^\n]{0,2000}", Section.TOOL_NAMES),
+    (r"The following deferred tools are no longer[^\n]{0,2000}", Section.TOOLS_WITHDRAWN),
     (r"The following MCP servers have provided[^\n]{0,200}", Section.SERVERS),
     (r"Called the \w+ tool with the following input:|Result of calling the \w+ tool:", Section.ATTACHMENT),
     (r"<task-notification>", Section.NOTIFICATION),
@@ -55,7 +57,6 @@ CLI_PARAGRAPHS = (
     "IMPORTANT: this context may or may not",
     "The date has changed",
     "The following MCP servers are still connecting",
-    "The following deferred tools are no longer",
     "The task tools haven't been used",
     "The TodoWrite tool hasn't been used",
     "The user hasn't heard from you",

@@ -56,7 +56,6 @@ def _system(blocks: tuple[str, ...], subagent: bool) -> tuple[Part, ...]:
 def tool_parts(tools: Sequence[Json]) -> Iterator[Part]:
     for tool in tools:
         name = text_at(tool, "name")
-        yield Part(TOOL_NAME + name, name, Owner.CLI, name)
         if name.startswith(markers.USER_TOOL_PREFIX):
             # Whether it is loaded at once or by ToolSearch is the CLI's choice.
             yield tool_part(tool)._replace(floats=True)
@@ -74,13 +73,19 @@ def parameter_parts(exchange: Exchange) -> Iterator[Part]:
         yield Part("effort", "the effort", Owner.UNSURE, effort, entry="--effort")
 
 
-def with_offered_tools(parts: Sequence[Part]) -> list[Part]:
-    """A tool may be defined at once or only named, so what counts is the set of names."""
-    names = {"Agent" if part.text == "Task" else part.text for part in parts if part.key.startswith(TOOL_NAME)}
+def without_tool_names(parts: Sequence[Part]) -> list[Part]:
+    return [part for part in parts if not part.key.startswith(TOOL_NAME)]
+
+
+def offered_tools(exchange: Exchange) -> list[Part]:
+    """A tool may be defined at once or only named, and withdrawn later, so what counts is the set of names."""
+    offered = {TOOL_NAME + text_at(tool, "name"): text_at(tool, "name") for tool in tools_of(exchange)}
+    told = message_parts(exchange.messages, {}, exchange.role)
+    offered |= {part.key: part.text for part in told if part.key.startswith(TOOL_NAME)}
+    names = {"Agent" if name == "Task" else name for name in offered.values() if name}
     others = {name for name in names - markers.CORE_TOOLS if not name.startswith(markers.USER_TOOL_PREFIX)}
     core = ", ".join(sorted(names & markers.CORE_TOOLS))
     return [
-        *(part for part in parts if not part.key.startswith(TOOL_NAME)),
         Part("cli offered", "the tools on offer", Owner.CLI, "\n".join(sorted(others)), entry="--tools"),
         Part("core tools", "the tools on offer", Owner.UNSURE, core, entry="--tools"),
         *(

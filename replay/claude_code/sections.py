@@ -10,7 +10,7 @@ from replay.engine.parts import Owner, Part, Style
 
 NOTIFICATION = "notification "
 INSTRUCTIONS = "instructions"
-TOOL_NAME = "offered "
+TOOL_NAME = "offered "  # its text is the name, or empty where the tool is withdrawn
 
 _WORDING = 12_000
 _ENTRY = re.compile(r"^- ([^\s:]+(?::[^\s:]+)*)(?::(?= |$)|$)", re.MULTILINE)
@@ -82,10 +82,11 @@ def _section(kind: Section, marker: str, rest: str) -> Iterator[Part]:
             yield from _open_ended(marker, f"the {marker.strip('#: ').strip().lower()}", body, Style.PROSE)
         case Section.SKILLS | Section.AGENTS:
             yield from _listing(body, "skill" if kind is Section.SKILLS else "agent")
-        case Section.TOOL_NAMES:
+        case Section.TOOL_NAMES | Section.TOOLS_WITHDRAWN:
             yield cli_part(marker, key="tool names")
             names, _, after = body.partition("\n\n")
-            yield from (Part(TOOL_NAME + name, name, Owner.CLI, name) for name in names.split())
+            for name in names.split():
+                yield Part(TOOL_NAME + name, name, Owner.CLI, name if kind is Section.TOOL_NAMES else "")
             yield from sections_of(after)
         case Section.SERVERS:
             yield from _open_ended("servers", "the instructions of an MCP server", body, Style.PROSE)

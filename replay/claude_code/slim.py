@@ -28,6 +28,7 @@ _KEPT = (
     *markers.DENIAL_STARTS,
     *(start for start, _ in (*SYSTEM_ROLES, *PROMPT_ROLES)),
     *("Plan mode is active", "Plan mode still active", "The following deferred tools are now available"),
+    "The following deferred tools are no longer",
     markers.BACKGROUND_SHELL,
     markers.BACKGROUND_AGENT,
 )

@@ -10,7 +10,7 @@ from replay.api.history import thread_key
 from replay.api.jsonio import text_at
 from replay.cassette.model import Exchange
 from replay.claude_code import reading
-from replay.claude_code.sections import INSTRUCTIONS, NOTIFICATION, TOOL_NAME
+from replay.claude_code.sections import INSTRUCTIONS, NOTIFICATION
 from replay.claude_code.slim import slim_text, slim_tool
 from replay.claude_code.wire import DEFAULT_MODEL_FAMILIES, Role
 from replay.engine import plain_reading
@@ -88,10 +88,6 @@ class Cursor:
             then, now = _cli_parts(take, asked, before, slim=slim)
             if slim:
                 then, now = (list(map(_as_slim, parts)) for parts in (then, now))
-            if asked.parent is None and live.role is Role.TURN:
-                then, now = reading.with_offered_tools(then), reading.with_offered_tools(now)
-            else:
-                then, now = ([part for part in parts if not part.key.startswith(TOOL_NAME)] for parts in (then, now))
             comparison.add(then, now)
         else:
             _compare_plain(comparison, recorded, live, before)
@@ -135,21 +131,25 @@ def _cli_parts(
     take: Take, asked: Asked, before: tuple[Exchange, Exchange] | None, *, slim: bool
 ) -> tuple[list[Part], list[Part]]:
     pair = take.exchange, asked.exchange
-    then, now = list(take.news), list(asked.news)
+    then, now = (reading.without_tool_names(news) for news in (take.news, asked.news))
     # A request that continues a thread on the server may leave out what has not changed.
-    if not any(thread_key(exchange.body) for exchange in pair):
-        if before is None or list(map(reading.system_blocks, pair)) != list(map(reading.system_blocks, before)):
-            then += [*reading.system_parts(pair[0]), *reading.parameter_parts(pair[0])]
-            now += [*reading.system_parts(pair[1]), *reading.parameter_parts(pair[1])]
-        if before is None or list(map(reading.tools_of, pair)) != list(map(reading.tools_of, before)):
-            offered = [slim_tool(tool) if slim else tool for tool in reading.tools_of(pair[1])]
-            old_tools, new_tools = _tools_to_compare(reading.tools_of(pair[0]), offered)
-            then += reading.tool_parts(old_tools)
-            now += reading.tool_parts(new_tools)
-        if asked.start and any(part.key == reading.PROMPT for part in now):
-            # A resumed session reads its instruction files again.
-            then += _instructions(pair[0])
-            now += _instructions(pair[1])
+    if any(thread_key(exchange.body) for exchange in pair):
+        return then, now
+    # A later prompt may come from another command, with other flags and instruction files.
+    is_resumed = bool(asked.start) and any(part.key == reading.PROMPT for part in now)
+    system_is_new = before is None or list(map(reading.system_blocks, pair)) != list(map(reading.system_blocks, before))
+    for parts, exchange in zip((then, now), pair, strict=True):
+        parts += reading.system_parts(exchange) if system_is_new else ()
+        parts += reading.parameter_parts(exchange) if system_is_new or is_resumed else ()
+    if before is None or list(map(reading.tools_of, pair)) != list(map(reading.tools_of, before)):
+        offered = [slim_tool(tool) if slim else tool for tool in reading.tools_of(pair[1])]
+        old_tools, new_tools = _tools_to_compare(reading.tools_of(pair[0]), offered)
+        then += reading.tool_parts(old_tools)
+        now += reading.tool_parts(new_tools)
+    for parts, exchange in zip((then, now), pair, strict=True):
+        parts += _instructions(exchange) if is_resumed else ()
+        if exchange.role is Role.TURN and (asked.parent is None or is_resumed):
+            parts += reading.offered_tools(exchange)
     return then, now
 
 

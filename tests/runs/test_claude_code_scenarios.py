@@ -1,6 +1,7 @@
 """Each scenario is recorded with the real CLI, replayed elsewhere by both versions, and then edited."""
 
 import json
+import shlex
 import sys
 from dataclasses import dataclass, field
 
@@ -301,3 +302,26 @@ def test_another_branch_and_the_cassette_itself_are_no_change(tmp_path):
     for move in (["-b", "feature/x"], ["--detach"]):
         machine.run("git", "checkout", *move).expect(0)
         machine.serve("run.cassette", command).expect(0)
+
+
+def test_the_flags_of_a_resumed_turn_are_the_users_input_too(tmp_path):
+    def both_turns(*flags, version="current"):
+        turns = claude("Look", version=version), claude("Go on", "--continue", *flags, version=version)
+        return ["sh", "-c", " && ".join(shlex.join(map(str, turn)) for turn in turns)]
+
+    def machine(name):
+        return Machine(tmp_path / name, SCENARIOS["mcp"].files)
+
+    cassette, flags = tmp_path / "run.cassette", ("--effort", "low", "--disallowedTools", "WebFetch")
+    machine("laptop").record(cassette, both_turns(*flags), script=["One.", "Two."]).expect(0)
+    for version in ("current", "older"):
+        assert machine(version).serve(cassette, both_turns(*flags, version=version)).expect(0).stdout == "One.\nTwo.\n"
+    edits = [
+        ("effort", ("--effort", "high", *flags[2:])),
+        ("Write", (*flags[:3], "WebFetch,Write")),
+        ("WebFetch", flags[:2]),
+        ("crm", (*flags, "--mcp-config", "mcp.json")),
+    ]
+    for number, (named, changed) in enumerate(edits):
+        message = machine(f"edit{number}").serve(cassette, both_turns(*changed)).expect(3).stderr
+        assert named in message.partition("If that is intended")[0], message
