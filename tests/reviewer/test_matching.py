@@ -1,6 +1,8 @@
 """Each row is a test that covers an element, and a near miss that must not."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from replay_matchers.reviewer.code import read_tests
 from replay_matchers.reviewer.matching import evidence_in_tests, export_test
@@ -140,3 +142,70 @@ def test_any_error_covers_a_named_one_only_under_a_title_that_says_so():
         return evidence(spec, "test_a.py", source).behaviors[0].covered
 
     assert (covers("negative"), covers("it")) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("element", "covering", "near_miss"),
+    [
+        ('" a " → "a"', "assert ship(' a ') == 'a'", "assert ship(' a ') == ' a '"),
+        ('"A B" → "ab-cd-ef"', "assert ship('A B') == 'ab-cd-ef'", "assert ship('A B') == 'ab-cd'"),
+        ('"abc" → 77', "assert ship('abc') == 77", "assert ship('x abc x') == 77"),
+        ('"" → EmptyError', raises("EmptyError", "ship('')"), raises("EmptyError", "ship([])")),
+        ("[3, 1] → [1, 3]", "assert ship([3, 1]) == [1, 3]", "assert ship([3, 1]) == [3, 1]"),
+        ("[3, 1] → [1, 3]", "assert ship([3, 1]) == [1, 3]", "assert ship([3, 1]) == [1, 3, 4]"),
+        ("ship(10,400) → 6", "assert ship(10, 400) == 6", "assert ship(400, 10) == 6"),
+        ("ship(2, 3) → 5", "assert ship(2, 3) == 5", "assert ship(2, 3) > 5"),
+        ("ship(2, 3) → 5", "assert ship(2, 3) == 5", "ship(2, 3); assert ship(1, 4) == 5"),
+        ("ship(2, 3) → 5", "assert ship(2, 3) == 5", "ship(2, 3); assert cancel(2, 3) == 5"),
+        ("ship(1e9) → .25", "assert ship(1e9) == 0.25", "assert ship(7) == 12"),
+        ("ship(4) → at least 10", "assert ship(4) >= 10", "assert ship(4) < 10"),
+        ('"1.2" → {"a": 1, "b": 7}', "assert ship('1.2') == dict(b=7, a=1)", "assert ship('1.2') == dict(a=7, b=1)"),
+        ('"80" → 80', "assert ship('80') == 80", raises("ValueError, match='80'", "ship('80')")),
+        (r'"a\"b" → "a\\b"', r"assert ship('a\"b') == 'a\\b'", "assert ship('a') == 'b'"),
+        (
+            '1 → ValueError("too short")',
+            raises("ValueError, match='short'", "ship(1)"),
+            raises("ValueError, match='too long'", "ship(1)"),
+        ),
+    ],
+)
+def test_concrete_values_are_matched_exactly(element, covering, near_miss):
+    spec = f"{EXPORTS}## Behavior\n- {element}\n"
+    found = [evidence(spec, "test_a.py", f"def test_a():\n    {body}\n") for body in (covering, near_miss)]
+    assert [one.behaviors[0].covered for one in found] == [True, False]
+
+
+def test_two_tests_with_each_others_errors_cover_nothing():
+    spec = f"{EXPORTS}## Behavior\n- a lost parcel → GoneError\n- a crushed box → SizeError\n"
+    pairs = (("lost_parcel", "SizeError"), ("crushed_box", "GoneError"))
+    source = "".join(f"def test_{title}():\n    {raises(error, 'ship(it)')}\n" for title, error in pairs)
+    assert [one.covered for one in evidence(spec, "test_a.py", source).behaviors] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("elements", "marker", "body", "covered"),
+    [
+        (["ship(1) → true", "ship(-1) → true"], "ship(1)", "assert ship(ONE) is True", [True, False]),
+        (['"" → 0'], '""', "assert ship(NOTHING) == 0", [True]),
+        (["a tall box → 5", "a flat box → 5"], "A tall box; a flat box.", "assert ship(BOX) == 5", [True, True]),
+        (["ship(2, 3) → 5"], "ship(2, 3)", "assert ship(2, 3) == PRICE", [True]),
+        (["a bad size → raises an error"], "a bad size", "assert ship(80) == 80", [False]),
+        (["a bad size → SizeError"], "a bad size", "assert other() == 3", [False]),
+    ],
+)
+def test_what_a_marker_settles(elements, marker, body, covered):
+    spec = EXPORTS + "## Behavior\n" + "".join(f"- {element}\n" for element in elements)
+    found = evidence(spec, "test_a.py", f"# covers: {marker}\ndef test_a():\n    {body}\n")
+    assert [one.covered for one in found.behaviors] == covered
+
+
+@given(
+    st.lists(
+        st.sampled_from([*"\"`'[](){},:\\-.", " ", "at least ", "9" * 400, "0x", "07", "1e9", "ship", "a=b", "→"])
+    ),
+    st.sampled_from(["0x" + "f" * 5000, "1e999", "-0.0", "'*['", "''", "None", "[[], {}]"]),
+)
+def test_any_phrase_can_be_compared_with_any_value(pieces, value):
+    spec = f"{EXPORTS}## Behavior\n- x {''.join(pieces)} → {''.join(reversed(pieces))}\n".replace("```", "`")
+    source = f"def test_a():\n    assert ship({value}) == {value}\n    assert ship(1) > {value}\n"
+    assert len(evidence(spec, "test_a.py", source).behaviors) == 1

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
 
-from replay_matchers.reviewer.code.terms import Kind, Scalar, Term
+from replay_matchers.reviewer.code.terms import Kind, Scalar, Term, plain
+from replay_matchers.reviewer.phrases import Phrase
 from replay_matchers.reviewer.traits import number_in, traits_of
 from replay_matchers.reviewer.words import name_key, words_in
 
@@ -15,6 +16,8 @@ from replay_matchers.reviewer.words import name_key, words_in
 class Facts:
     values: tuple[Scalar, ...]
     sizes: tuple[float, ...]  # the numbers, and the lengths of the texts and lists
+    groups: tuple[tuple[Scalar, ...], ...]  # the literals of each list and of each call's arguments
+    fields: tuple[tuple[str, Scalar], ...]
     names: frozenset[str]
     words: frozenset[str]
     traits: frozenset[str]  # what the values show of themselves, such as being empty or negative
@@ -31,7 +34,7 @@ class Facts:
         return any(_is_value(value, wanted) for value in self.values) or (wanted == "" and "empti" in self.traits)
 
     def mentions(self, wanted: Scalar) -> bool:
-        """Whole, inside a longer text, or by a part or a pattern, as tests check messages."""
+        """Whole, or as whole words of a longer text."""
         if self.holds(wanted):
             return True
         if wanted is None or wanted == "" or isinstance(wanted, bool):
@@ -41,11 +44,26 @@ class Facts:
         setting = re.fullmatch(r"(\w+)=(\w+)", wanted)
         if setting and name_key(setting[1]) in self.names:
             return setting[2].lower() in (str(value).lower() for value in self.values)
+        before = r"(?<![^\W_])" if wanted[0].isalnum() else r"(?<!-)" if wanted[0] == "-" else ""
+        form = re.compile(before + re.escape(wanted) + r"(?![^\W_])" * wanted[-1].isalnum())
+        return any(map(form.search, self._texts))
+
+    def has_a_part_of(self, wanted: Scalar) -> bool:
+        """As tests check a message: by a piece of it, or by a pattern."""
         cores = [(text, text.strip("*/^$")) for text in self._texts]
-        return any(
-            wanted in text or (len(core) > 2 and fnmatchcase(wanted, text)) or (len(core) > 5 and core in wanted)
-            for text, core in cores
+        return isinstance(wanted, str) and any(
+            (len(core) > 2 and fnmatchcase(wanted, text)) or (len(core) > 4 and core in wanted) for text, core in cores
         )
+
+    def rearranges(self, phrase: Phrase) -> bool:
+        """It has the phrase's values in another order, among others, or under other keys."""
+        for wanted in phrase.groups:
+            alike = [group for group in self.groups if set(wanted) <= set(group)]
+            end = None if "[" in phrase.text else len(wanted)  # a call may have further arguments
+            if alike and not any(group[:end] == wanted for group in alike):
+                return True
+        keys = {key for key, _ in self.fields}
+        return any(key in keys and (key, value) not in self.fields for key, value in phrase.fields)
 
     def has_name(self, key: str) -> bool:
         return key in self.names or any(key in re.sub(r"[\W_]", "", text).lower() for text in self._texts)
@@ -62,8 +80,13 @@ def _is_value(value: Scalar, wanted: Scalar) -> bool:
     if isinstance(wanted, bool) or wanted is None:
         return value is wanted or (isinstance(value, str) and value == str(wanted).lower())
     if isinstance(wanted, str):
-        return value == wanted or (not isinstance(value, str | bool) and str(value) in (wanted, wanted.lstrip("0")))
+        is_number = not isinstance(value, str | bool | None)
+        return value == wanted or (is_number and value in (number_in(wanted), _as_octal(wanted)))
     return number_in(value) == wanted
+
+
+def _as_octal(text: str) -> int | None:
+    return int(text, 8) if re.fullmatch(r"0[0-7]+", text) else None
 
 
 def facts_of(terms: Iterable[Term]) -> Facts:
@@ -72,7 +95,12 @@ def facts_of(terms: Iterable[Term]) -> Facts:
     names: set[str] = set()
     texts: list[str] = []
     traits: set[str] = set()
+    groups: list[tuple[Scalar, ...]] = []
+    fields: list[tuple[str, Scalar]] = []
     for term in terms:
+        literals = tuple(one.value for one in map(plain, term.parts) if one.kind is Kind.LITERAL)
+        groups += [literals] if term.kind in (Kind.LIST, Kind.CALL) else []
+        fields += [(name_key(term.text), literals[0])] if term.kind is Kind.PAIR and literals else []
         texts += term.labels
         names.update(map(name_key, term.labels))
         if term.kind is Kind.LITERAL:
@@ -91,7 +119,9 @@ def facts_of(terms: Iterable[Term]) -> Facts:
             names.add(name_key(term.text))
             texts.append(term.text)
     words = frozenset().union(*map(words_in, texts))
-    return Facts(tuple(values), tuple(sizes), frozenset(names), words, words_in(" ".join(traits)))
+    return Facts(
+        tuple(values), tuple(sizes), tuple(groups), tuple(fields), frozenset(names), words, words_in(" ".join(traits))
+    )
 
 
 def _is_constructor(call: Term) -> bool:

@@ -93,16 +93,26 @@ def _focus(claim: Claim, seen: Observation) -> Facts | None:
 
 
 def _values_fit(claim: Claim, seen: Observation) -> Fit | None:
-    given, scene = claim.given, seen.scene
+    given = claim.given
     if not given.values:
         return None
-    missing = [value for value in given.values if not scene.mentions(value)]
+    # `f(2, 3)` is exact. Prose may speak of a part of a text, or of an earlier step, and a command may read a file.
+    is_exact = not (given.words - claim.vocabulary.functions or given.is_example or seen.is_command)
+    scene = seen.operands if is_exact else seen.scene
+    if is_exact and claim.function and claim.function not in scene.names:
+        return RULED_OUT
+    has = scene.holds if is_exact and "=" not in given.text else scene.mentions
+    missing = [
+        value for value in given.values if not has(value) or (is_exact and value == "" and "" not in scene.values)
+    ]
     if not missing:
+        if scene.rearranges(given):
+            return DOUBTED
         if not any(scene.holds(value) or len(str(value)) > 1 for value in given.values):
             return Fit(Level.HINTED, 1)  # one character turns up in many a text
         return Fit(Level.SHOWN, 2 + any(map(seen.arguments.holds, given.values)))
     # Where the values are all that the spec says of the input, one like them will not do.
-    if (given.words or given.is_example) and all(map(scene.has_form_of, missing)):
+    if not is_exact and (given.words or given.is_example) and all(map(scene.has_form_of, missing)):
         return Fit(Level.SHOWN if given.is_example else Level.HINTED, 1)
     if given.is_example or re.search(r"\b(?:not|or)\b", given.text):  # "not 64 characters", "8 or 9"
         return None

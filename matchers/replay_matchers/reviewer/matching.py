@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from replay_matchers.reviewer.claims import Element, claims_of
 from replay_matchers.reviewer.code.model import Case, ReadFile, Weakness
-from replay_matchers.reviewer.fit import Level, Suite
+from replay_matchers.reviewer.fit import Suite
+from replay_matchers.reviewer.markers import is_contradicted, named_by
 from replay_matchers.reviewer.observations import Observation, observations_in
-from replay_matchers.reviewer.outcomes import outcome_fit
 from replay_matchers.reviewer.pairing import matches_of
 from replay_matchers.reviewer.quality import weakness_of
 from replay_matchers.reviewer.scoring import Evidence, Item, Place
@@ -17,6 +17,7 @@ from replay_matchers.reviewer.spec.model import TYPE_KINDS, Behavior, Export, Sp
 from replay_matchers.reviewer.suggestions import for_behavior, for_clause, for_export, for_own_test, for_weakness
 from replay_matchers.reviewer.words import name_key, words_in
 
+_MARKED = inf  # the score of a test with a marker
 _VACUOUS = (Weakness.NO_ASSERTION, Weakness.ALWAYS_PASSES)
 
 
@@ -51,7 +52,7 @@ def evidence_in_tests(spec: Spec, files: Sequence[ReadFile]) -> Evidence:
         f"{case.file}:{case.line}: `covers: {marker}` names nothing in the spec"
         for case in cases
         for marker in case.markers
-        if name_key(marker) not in known and not any(_is_named(one, marker) for one in covers)
+        if name_key(marker) not in known and not named_by(marker, covers)
     }
     return Evidence(
         behaviors=[_item(one, behaviors[one], for_behavior(one)) for one in spec.behaviors],
@@ -73,26 +74,11 @@ def _covers(spec: Spec, cases: Sequence[Case], seen: Mapping[int, list[Observati
             doubt = "input" if match.given.level <= match.outcome.level else "outcome"
             covers[element].append(_Cover(match.is_sure, match.score, case, line, doubt))
     for case in cases:
-        for element, claim in claims.items() if weakness_of([case]) not in _VACUOUS else ():
-            if any(_is_named(element, marker) for marker in case.markers):
-                # A marker is believed, unless the test expects another error or value than the spec gives.
-                fits = [outcome_fit(claim, one, suite).level > Level.RULED_OUT for one in seen[id(case)]]
-                is_sure = any(fits) or not fits or not (claim.outcome.error_types or claim.outcome.values)
-                covers[element].append(_Cover(is_sure, inf, case, case.line, "outcome"))
+        for marker in case.markers if weakness_of([case]) not in _VACUOUS else ():
+            for element in named_by(marker, claims):
+                is_sure = not is_contradicted(claims[element], case, seen[id(case)], suite)
+                covers[element].append(_Cover(is_sure, _MARKED, case, case.line, "outcome"))
     return covers
-
-
-def _is_named(element: Element, marker: str) -> bool:
-    def plain(text: str) -> str:
-        return re.sub(r"[\W_]+", " ", text).strip().lower()
-
-    if isinstance(element, Behavior):
-        names = [element.id, element.given, str(element)]
-    else:
-        names = [element.text, str(element), *(f"{element.function} {element.kind[:end]}" for end in (None, -1))]
-    return not {plain(name) for name in names if plain(name)}.isdisjoint(
-        map(plain, [marker, *re.split("[,;]", marker)])
-    )
 
 
 def _item(element: Element, covers: Sequence[_Cover], suggestion: str) -> Item:
@@ -102,6 +88,9 @@ def _item(element: Element, covers: Sequence[_Cover], suggestion: str) -> Item:
     place = Place(best.case.file, best.line, best.case.title)
     if best.is_sure:
         return Item(str(element), True, place)
+    if best.score == _MARKED:
+        issue = f'"{best.case.title}" is marked as covering it, but expects another outcome'
+        return Item(str(element), False, place, True, issue, suggestion)
     name = element.given if isinstance(element, Behavior) else element.text
     issue = f'"{best.case.title}" may cover it, but its code does not show that {best.doubt}'
     return Item(str(element), False, place, True, issue, f"{suggestion} If that test does, mark it `covers: {name}`.")

@@ -57,6 +57,11 @@ class Observation:
         return self.subjects[0].text == "command"
 
     @cached_property
+    def operands(self) -> Facts:
+        """All that went into the checked calls, with the objects that they work on."""
+        return facts_of(term for call in self.actions for term in walk(call))
+
+    @cached_property
     def keywords(self) -> dict[str, Term]:
         """The last value that the test gave to each keyword or field."""
         terms = (term for call in (*self.earlier, *self.actions) for term in walk(call))

@@ -1,6 +1,6 @@
 """Decides which assertions cover which claims. Elements that one test fits alike compete for it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import log2
 from typing import NamedTuple
 
@@ -50,7 +50,8 @@ def matches_of(
     for test in tests:
         matches = [match for seen in test for claim in found if (match := _match(claim, seen, suite))]
         for match in matches:
-            found[match.claim].append(match._replace(leads=not any(_beats(other, match) for other in matches)))
+            is_beaten = any(_beats(other, match) for other in matches) or _has_another_cause(match, found, suite)
+            found[match.claim].append(match._replace(leads=not is_beaten))
     return {
         element: [one for one in _sifted(found[claim]) if one.is_worth_showing] for element, claim in claims.items()
     }
@@ -80,6 +81,16 @@ def _match(claim: Claim, seen: Observation, suite: Suite) -> Match | None:
         return None
     given = input_fit(claim, seen, suite)
     return None if given.level is Level.RULED_OUT else Match(claim, seen, given, outcome)
+
+
+def _has_another_cause(match: Match, claims: Iterable[Claim], suite: Suite) -> bool:
+    """Nothing shows this claim's input, and the test is about one for which the spec gives another error."""
+    if not match.claim.outcome.error_types or match.given.weight or match.given.level > Level.HINTED:
+        return False
+    others = (one for one in claims if one.outcome.error_types not in ((), match.claim.outcome.error_types))
+    return any(
+        fit.level >= Level.HINTED and fit.weight >= 1 for fit in (input_fit(one, match.seen, suite) for one in others)
+    )
 
 
 def _beats(rival: Match, match: Match) -> bool:

@@ -24,7 +24,7 @@ _WORDS = {
     "call": "called sent emailed notification notified invoked recorded emitted handler callback listener",
     "file": "moved created written copied symlink deleted file",
 }
-_ORDERINGS = ("<", "<=", ">", ">=")
+ORDERINGS = ("<", "<=", ">", ">=")
 _SIZES = frozenset({"len", "length", "size", "count", "calls", "call_count", "wc"})
 
 
@@ -63,7 +63,7 @@ def _shapes_of(seen: Observation) -> Iterator[str]:
         yield "order"
     if names & _SIZES:
         yield "count"
-    if any(term.is_op(*_ORDERINGS) for term in terms):
+    if any(term.is_op(*ORDERINGS) for term in terms):
         yield from ("bound", "change", "order")
     if any(term.is_op("+", "-", "*") for term in terms) or (numbers and not seen.echoes_an_input):
         yield "change"

@@ -99,7 +99,8 @@ def _judge(term: Term, typed: bool, holds: bool) -> Check:
     if term.is_op("==") and len(term.parts) == 2:
         return _equality(term, holds)
     if term.is_op(*COMPARISONS) and len(term.parts) == 2:
-        return Check(term, _ordering_weakness(term, holds))
+        asserted = term if holds else op(_OPPOSITE[term.text], *term.parts)
+        return Check(asserted, _ordering_weakness(asserted))
     if term.is_op("matches"):
         return _pattern(term, holds)
     if term.is_op("is_a", "contains") and not any(map(_names_something, term.parts[1:])):
@@ -155,9 +156,8 @@ def _is_same(left: Term, right: Term, depth: int = 0) -> bool:
     return all(_is_same(one, other, depth + 1) for one, other in zip(left.parts, right.parts, strict=True))
 
 
-def _ordering_weakness(term: Term, holds: bool) -> Weakness | None:
-    operator = term.text if holds else _OPPOSITE[term.text]
-    size, bound = term.parts
+def _ordering_weakness(term: Term) -> Weakness | None:
+    operator, (size, bound) = term.text, term.parts
     if size.kind is Kind.LITERAL:
         size, bound, operator = bound, size, _MIRRORED[operator]
     if (size.parts[0].text if size.kind is Kind.CALL else size.text) not in _SIZES:

@@ -75,7 +75,7 @@ class _Translator(syntax.Translator):
         return literal(text_of(node)[1:-1])
 
     def on_int_literal(self, node: Node) -> Term:
-        return number(text_of(node))
+        return number(re.sub(r"^0(?=[0-7]+$)", "0o", text_of(node)))
 
     on_float_literal = on_int_literal
 

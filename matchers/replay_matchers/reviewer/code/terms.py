@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
+from math import inf
 
 Scalar = str | int | float | bool | None
 
@@ -77,6 +78,8 @@ class Scope:
 
 
 def literal(value: Scalar) -> Term:
+    if isinstance(value, int) and value.bit_length() > 1000:  # too long to print, or to mix with floats
+        value = inf if value > 0 else -inf
     return Term(Kind.LITERAL, value=value)
 
 
