@@ -157,6 +157,7 @@ def test_any_error_covers_a_named_one_only_under_a_title_that_says_so():
         ("ship(2, 3) → 5", "assert ship(2, 3) == 5", "assert ship(2, 3) > 5"),
         ("ship(2, 3) → 5", "assert ship(2, 3) == 5", "ship(2, 3); assert ship(1, 4) == 5"),
         ("ship(2, 3) → 5", "assert ship(2, 3) == 5", "ship(2, 3); assert cancel(2, 3) == 5"),
+        ("ship(1) → 30", "assert (ship(1), ship(2)) == (30, 70)", "assert (ship(1), ship(2)) == (70, 30)"),
         ("ship(1e9) → .25", "assert ship(1e9) == 0.25", "assert ship(7) == 12"),
         ("ship(4) → at least 10", "assert ship(4) >= 10", "assert ship(4) < 10"),
         ('"1.2" → {"a": 1, "b": 7}', "assert ship('1.2') == dict(b=7, a=1)", "assert ship('1.2') == dict(a=7, b=1)"),

@@ -39,6 +39,8 @@ def checks_of(condition: Term, *, typed: bool, holds: bool = True) -> list[Check
         # One alternative is enough to pass, so the weakest decides.
         weakness = next((check.weakness for check in checks if check.weakness), None)
         return [Check(term, weakness, all(check.expects_error for check in checks), negated=not holds)]
+    if holds and (pairs := _compared_in_pairs(term)):
+        return [check for both in pairs for check in checks_of(op("==", *both), typed=typed)]
     if term.is_op("raises"):
         return [_raises(term, holds)]
     if term.is_op("within"):
@@ -49,6 +51,15 @@ def checks_of(condition: Term, *, typed: bool, holds: bool = True) -> list[Check
     if check.weakness is None and holds and _is_about_error(term):
         return [replace(check, expects_error=True)]
     return [check]
+
+
+def _compared_in_pairs(term: Term) -> list[tuple[Term, Term]]:
+    """`(f(1), f(2)) == (3, 4)` is two checks, each with its own input."""
+    if not term.is_op("==") or [side.kind for side in term.parts] != [Kind.LIST, Kind.LIST]:
+        return []
+    left, right = (side.parts for side in term.parts)
+    has_calls = any(all(plain(item).serial for item in side) for side in (left, right))
+    return list(zip(left, right, strict=True)) if has_calls and len(left) == len(right) else []
 
 
 def _as_operator(term: Term) -> Term:
