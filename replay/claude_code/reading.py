@@ -77,10 +77,12 @@ def without_tool_names(parts: Sequence[Part]) -> list[Part]:
     return [part for part in parts if not part.key.startswith(TOOL_NAME)]
 
 
-def offered_tools(exchange: Exchange) -> list[Part]:
-    """A tool may be defined at once or only named, and withdrawn later, so what counts is the set of names."""
+def offered_tools(exchange: Exchange, told: Sequence[Part]) -> list[Part]:
+    """A tool may be defined at once or only named, and withdrawn later, so what counts is the set of names.
+
+    `told` is the parts of all its messages.
+    """
     offered = {TOOL_NAME + text_at(tool, "name"): text_at(tool, "name") for tool in tools_of(exchange)}
-    told = message_parts(exchange.messages, {}, exchange.role)
     offered |= {part.key: part.text for part in told if part.key.startswith(TOOL_NAME)}
     names = {"Agent" if name == "Task" else name for name in offered.values() if name}
     others = {name for name in names - markers.CORE_TOOLS if not name.startswith(markers.USER_TOOL_PREFIX)}

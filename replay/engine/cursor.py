@@ -146,10 +146,10 @@ def _cli_parts(
         old_tools, new_tools = _tools_to_compare(reading.tools_of(pair[0]), offered)
         then += reading.tool_parts(old_tools)
         now += reading.tool_parts(new_tools)
-    for parts, exchange in zip((then, now), pair, strict=True):
-        parts += _instructions(exchange) if is_resumed else ()
-        if exchange.role is Role.TURN and (asked.parent is None or is_resumed):
-            parts += reading.offered_tools(exchange)
+    for parts, step in ((then, take), (now, asked)):
+        parts += _instructions(step.exchange) if is_resumed else ()
+        if step.exchange.role is Role.TURN and (asked.parent is None or is_resumed):
+            parts += reading.offered_tools(step.exchange, news_of(step.exchange, 0) if step.start else step.news)
     return then, now
 
 

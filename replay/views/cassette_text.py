@@ -68,7 +68,7 @@ def _parts(take: Take) -> list[Part]:
     if take.parent or exchange.role is not Role.TURN:
         return parts
     frame = [*reading.system_parts(exchange), *reading.tool_parts(reading.tools_of(exchange))]
-    return [*frame, *reading.without_tool_names(parts), *reading.offered_tools(exchange)]
+    return [*frame, *reading.without_tool_names(parts), *reading.offered_tools(exchange, take.news)]
 
 
 def _answer_lines(exchange: Exchange, names: Names, side: Side) -> Iterator[str]:

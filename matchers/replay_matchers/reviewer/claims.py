@@ -5,8 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
+from replay_matchers.reviewer.fit import GENERAL, roots
 from replay_matchers.reviewer.phrases import Phrase, phrase_of
 from replay_matchers.reviewer.spec.model import Behavior, Clause, Spec
 from replay_matchers.reviewer.words import name_key, words_in
@@ -44,12 +46,18 @@ class Claim:
     is_clause: bool
     vocabulary: Vocabulary
 
+    @cached_property
+    def input_roots(self) -> frozenset[str]:
+        """Those of the input's description that set it apart."""
+        called = words_in(" ".join(name for name in self.given.text.split() if name_key(name) == self.function))
+        return roots(self.given.words - self.vocabulary.shared - GENERAL - called)
+
 
 def claims_of(spec: Spec) -> dict[Element, Claim]:
     parts: dict[Element, _Parts] = {one: _of_behavior(spec, one) for one in spec.behaviors}
     parts |= {one: _of_clause(one) for one in spec.clauses}
     uses = Counter(word for _, given, outcome, _ in parts.values() for word in given.words | outcome.words)
-    members = (name for one in spec.exports for name in re.findall(r"[{,;]\s*(?:pub )?(\w+)", _body(one.signature)))
+    members = (name for one in spec.exports for name in members_in(_body(one.signature)))
     vocabulary = Vocabulary(
         shared=words_in(spec.name) | {word for word, count in uses.items() if count > max(2, len(parts) / 4)},
         fields=frozenset().union(*(words for words in map(words_in, members) if len(words) == 1)),
@@ -60,6 +68,10 @@ def claims_of(spec: Spec) -> dict[Element, Claim]:
         results={name_key(one.name): _result_in(one.signature) for one in spec.exports if one.kind == "function"},
     )
     return {element: Claim(*own, isinstance(element, Clause), vocabulary) for element, own in parts.items()}
+
+
+def members_in(signature: str) -> list[str]:
+    return re.findall(r"[{,;]\s*(?:pub )?(\w+)", signature)
 
 
 def _result_in(signature: str) -> frozenset[str]:

@@ -49,7 +49,7 @@ def input_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
         by_values = _violation_fit(claim, seen)
     else:
         by_values = _values_fit(claim, seen) or _bound_fit(claim, seen) or _traits_fit(claim, seen, suite)
-    own = _own_words(claim)
+    own = claim.input_roots
     said = own | roots(claim.outcome.words - claim.vocabulary.shared - FAILING)
     weight = suite.inputs.weight(own & roots(seen.scene.words)) + suite.titles.weight(said & roots(seen.description))
     title = suite.titles.rare(own & roots(seen.description))
@@ -60,12 +60,6 @@ def input_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
     if level is Level.SILENT and title and (claim.form is not Form.RESULT or claim.outcome.values):
         level = Level.HINTED
     return Fit(level, weight + own_weight)
-
-
-def _own_words(claim: Claim) -> frozenset[str]:
-    """Those of the input's description that set it apart."""
-    called = words_in(" ".join(name for name in claim.given.text.split() if name_key(name) == claim.function))
-    return roots(claim.given.words - claim.vocabulary.shared - GENERAL - called)
 
 
 def _is_another_call(claim: Claim, seen: Observation, suite: Suite) -> bool:
@@ -179,7 +173,7 @@ def _violation_fit(claim: Claim, seen: Observation) -> Fit | None:
 
 def _words_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
     given, vocabulary = claim.given, claim.vocabulary
-    own = _own_words(claim)
+    own = claim.input_roots
     if not (given.values or given.bound or own or given.words - GENERAL - vocabulary.functions):  # any input will do
         return Fit({Form.RESULT: Level.TELLING, Form.FAILURE: Level.SHOWN}.get(claim.form, Level.HINTED))
     if claim.form is Form.RESULT and len(own - roots(vocabulary.functions)) < 2 and words_in("valid") <= given.words:

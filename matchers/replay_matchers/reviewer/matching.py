@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import NamedTuple
 
-from replay_matchers.reviewer.claims import Element, claims_of
+from replay_matchers.reviewer.claims import Element, claims_of, members_in
 from replay_matchers.reviewer.code.model import Case, ReadFile, Weakness
 from replay_matchers.reviewer.fit import Suite
 from replay_matchers.reviewer.markers import is_contradicted, named_by
@@ -127,7 +127,7 @@ def _export_item(export: Export, spec: Spec, cases: Sequence[Case], seen: dict[i
 
 def _reads_fields_of(export: Export, spec: Spec, seen: Observation) -> bool:
     """Where types are inferred, a test uses one by checking the fields of what a function returns."""
-    fields = {name_key(name) for name in re.findall(r"[{,;]\s*(?:pub )?(\w+)", export.signature)}
+    fields = {name_key(name) for name in members_in(export.signature)}
     makers = {
         name_key(one.name) for one in spec.exports if re.search(rf"\).*\b{re.escape(export.name)}\b", one.signature)
     }

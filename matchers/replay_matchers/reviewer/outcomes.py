@@ -74,9 +74,9 @@ def _error_fit(claim: Claim, seen: Observation) -> Fit:
 
 def _values_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
     """This assertion has one of the values, and the test's others on the same call have the rest."""
-    outcome, check, prose = claim.outcome, seen.check, _prose_fit(claim, seen, suite)
+    outcome, check = claim.outcome, seen.check
     if check.weakness is Weakness.NO_ERROR and outcome.values in ((0,), (None,)):  # "exits 0", "nil"
-        return prose if outcome.words - FAILING else Fit(Level.HINTED)
+        return _prose_fit(claim, seen, suite) if outcome.words - FAILING else Fit(Level.HINTED)
     may_negate = "absence" in shapes_said(outcome)
     together = [one for one in seen.siblings if may_negate or not one.check.negated]
     missing = [value for value in outcome.values if not any(_expects(claim, one, value) for one in together)]
@@ -84,6 +84,7 @@ def _values_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
     if here and not missing:
         if any(one.expected.rearranges(outcome) for one in together):
             return DOUBTED
+        prose = _prose_fit(claim, seen, suite)
         if any(len(one) > 1 if isinstance(one, str) else abs(one or 0) > 2 for one in here):
             return Fit(Level.TELLING, 1 + prose.weight)
         return Fit(Level.HINTED if prose.level < Level.HINTED else Level.SHOWN, 0.5 + prose.weight)
@@ -91,7 +92,7 @@ def _values_fit(claim: Claim, seen: Observation, suite: Suite) -> Fit:
         return Fit(Level.HINTED, 0.5)
     # "the job of priority 9 comes first" repeats an input, and does not give the value to expect.
     if outcome.is_example or set(missing) <= set(claim.given.values):
-        return prose
+        return _prose_fit(claim, seen, suite)
     if seen.is_all_weak and check.expects_error == outcome.is_failure:
         return DOUBTED if check.weakness is Weakness.NO_ERROR else SILENT
     # Nor does "the hours divided by 40".

@@ -1,6 +1,7 @@
 """Decides which assertions cover which claims. Elements that one test fits alike compete for it."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from math import log2
 from typing import NamedTuple
 
@@ -48,9 +49,10 @@ def matches_of(
 ) -> dict[Element, list[Match]]:
     found: dict[Claim, list[Match]] = {claim: [] for claim in claims.values()}
     for test in tests:
-        matches = [match for seen in test for claim in found if (match := _match(claim, seen, suite))]
-        for match in matches:
-            is_beaten = any(_beats(other, match) for other in matches) or _has_another_cause(match, found, suite)
+        matches = {seen: [match for claim in found if (match := _match(claim, seen, suite))] for seen in test}
+        for match in chain.from_iterable(matches.values()):
+            rivals = (one for seen in match.seen.siblings for one in matches[seen] if one.claim is not match.claim)
+            is_beaten = any(_beats(rival, match) for rival in rivals) or _has_another_cause(match, found, suite)
             found[match.claim].append(match._replace(leads=not is_beaten))
     return {
         element: [one for one in _sifted(found[claim]) if one.is_worth_showing] for element, claim in claims.items()
@@ -94,8 +96,6 @@ def _has_another_cause(match: Match, claims: Iterable[Claim], suite: Suite) -> b
 
 
 def _beats(rival: Match, match: Match) -> bool:
-    if rival.claim is match.claim or rival.seen not in match.seen.siblings:
-        return False
     if match.claim.form is Form.PROPERTY:  # it can hold in the test of any behavior
         return rival.seen is match.seen and rival.outcome > match.outcome and rival.given.level > Level.SILENT
     if rival.claim.form is Form.PROPERTY or min(rival.given.level, rival.outcome.level) < Level.SILENT:
